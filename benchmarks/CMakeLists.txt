@@ -1,0 +1,6 @@
+foreach(mpi IN LISTS COMPMPI_MPIS)
+  add_executable(transfer-${mpi} transfer.cpp)
+  target_link_libraries(transfer-${mpi} PRIVATE compmpi_raw_array ${mpi}::library)
+  add_executable(overhead-${mpi} overhead.cpp)
+  target_link_libraries(overhead-${mpi} PRIVATE ${mpi}::library ${CMAKE_DL_LIBS})
+endforeach()

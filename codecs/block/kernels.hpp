@@ -1,0 +1,13 @@
+// Vectorised helpers that share the block codecs' run-time dispatch. Callers hold a FloatScope.
+#pragma once
+
+#include <cstdint>
+
+#include "codecs/loss.hpp"
+
+namespace compmpi::codecs::block {
+
+Range finite_range(Element element, Bytes values);
+std::uint32_t checksum(Bytes bytes);
+
+}  // namespace compmpi::codecs::block

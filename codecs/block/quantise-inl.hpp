@@ -1,0 +1,151 @@
+// Floats to integers within a bound. Each value is checked; one that fails is an exception and travels whole.
+// Included once for each vector unit, by block_codec.cpp.
+
+namespace compmpi::codecs::block::HWY_NAMESPACE {
+
+template <class Float>
+struct FloatBits {
+  using Bits = hwy::MakeUnsigned<Float>;
+  using Vector = hn::Vec<Lanes<Bits>>;
+  using Mask = hn::Mask<Lanes<Bits>>;
+  using Limits = std::numeric_limits<Float>;
+
+  // The lanes that are zero, or normal and smaller than the float with the bits `limit`.
+  static HWY_INLINE Mask ordinary(Vector bits, Bits limit) {
+    const Lanes<Bits> d;
+    constexpr Bits top = Bits{1} << (8 * sizeof(Bits) - 1);
+    constexpr Bits offset = top - std::bit_cast<Bits>(Limits::min());  // two comparisons in one signed one
+    const auto magnitude = hn::And(bits, hn::Set(d, ~top));
+    const auto in_range = hn::Lt(as_signed(hn::Add(magnitude, hn::Set(d, offset))), as_signed(hn::Set(d, limit + offset)));
+    return hn::Or(hn::RebindMask(d, in_range), hn::Eq(magnitude, hn::Zero(d)));
+  }
+};
+
+// Rounds to multiples of 1 / scale. Dividing by a whole scale gives whole numbers back exactly.
+template <class Float>
+class Grid : FloatBits<Float> {
+  using Base = FloatBits<Float>;
+  using typename Base::Bits, typename Base::Limits, typename Base::Mask, typename Base::Vector;
+
+ public:
+  static constexpr std::uint16_t tile_flags = TileHeader::quantised;
+
+  explicit Grid(double scale, double bound = 0)
+      : scale_(static_cast<Float>(scale)),
+        bound_(static_cast<Float>(bound)),
+        limit_(std::bit_cast<Bits>(std::max(max_steps / scale_, Limits::min()))) {}
+
+  HWY_INLINE Vector quantise(Vector bits, Mask& acceptable) const {
+    const Lanes<Float> d;
+    const auto value = hn::BitCast(d, bits);
+    const auto shifted = hn::Add(hn::Mul(value, hn::Set(d, scale_)), hn::Set(d, rounder));
+    const auto close = hn::Lt(hn::Abs(hn::Sub(value, unshift(shifted))), hn::Set(d, bound_));
+    acceptable = hn::And(hn::RebindMask(Lanes<Bits>(), close), Base::ordinary(bits, limit_));
+    return hn::Sub(hn::BitCast(Lanes<Bits>(), shifted), hn::Set(Lanes<Bits>(), std::bit_cast<Bits>(rounder)));
+  }
+
+  void dequantise(const Bits* HWY_RESTRICT steps, std::size_t count, Bits* HWY_RESTRICT values) const {
+    const Lanes<Bits> d;
+    const Grid grid = *this;  // in registers, whatever `values` aliases
+    COMPMPI_UNROLL for (std::size_t i = 0; i < count; i += lanes<Bits>) {
+      const auto shifted = hn::Add(hn::Load(d, steps + i), hn::Set(d, std::bit_cast<Bits>(rounder)));
+      hn::StoreU(hn::BitCast(d, grid.unshift(hn::BitCast(Lanes<Float>(), shifted))), d, values + i);
+    }
+  }
+
+ private:
+  // Adding `rounder` to a number below `max_steps` leaves its nearest integer in the low bits.
+  static constexpr auto max_steps = static_cast<Float>(Bits{1} << (Limits::digits - 2));
+  static constexpr Float rounder = 3 * max_steps;
+
+  HWY_INLINE hn::Vec<Lanes<Float>> unshift(hn::Vec<Lanes<Float>> shifted) const {
+    return hn::Div(hn::Sub(shifted, hn::Set(Lanes<Float>(), rounder)), hn::Set(Lanes<Float>(), scale_));
+  }
+
+  Float scale_;
+  Float bound_;
+  Bits limit_;
+};
+
+// Rounds to a number of significant bits. The results are floats, whose zero low bits the streams drop.
+template <class Float>
+class Precision : FloatBits<Float> {
+  using Base = FloatBits<Float>;
+  using typename Base::Bits, typename Base::Limits, typename Base::Mask, typename Base::Vector;
+
+ public:
+  static constexpr std::uint16_t tile_flags = 0;
+
+  explicit Precision(int significant_bits) : half_(Bits{1} << (Limits::digits - significant_bits - 1)) {}
+
+  HWY_INLINE Vector quantise(Vector bits, Mask& acceptable) const {
+    const Lanes<Bits> d;
+    const auto rounded = hn::AndNot(hn::Set(d, 2 * half_ - 1), hn::Add(bits, hn::Set(d, half_)));
+    acceptable = hn::Or(Base::ordinary(bits, std::bit_cast<Bits>(Limits::infinity()) - half_), hn::Eq(rounded, bits));
+    return rounded;
+  }
+
+ private:
+  Bits half_;
+};
+
+// Fills scratch.integers and scratch.exceptions. Returns the number of exceptions, or nothing if there are so
+// many that exact coding is smaller.
+template <class Quantiser, class Bits>
+std::optional<std::size_t> quantise_tile(const Quantiser quantiser, const Bits* HWY_RESTRICT values,
+                                         std::size_t count, Scratch& scratch) {
+  const Lanes<Bits> d;
+  Bits* HWY_RESTRICT integers = scratch.integers.as<Bits>();
+  std::size_t exceptions = 0;
+  for (std::size_t i = 0; i < round_up(count, padding_values); i += lanes<Bits>) {
+    hn::Mask<Lanes<Bits>> acceptable;
+    hn::Store(quantiser.quantise(hn::LoadU(d, values + i), acceptable), d, integers + i);
+    if (HWY_LIKELY(hn::AllTrue(d, acceptable))) continue;
+    std::array<std::uint8_t, 8> failed{};
+    hn::StoreMaskBits(d, hn::Not(acceptable), failed.data());
+    for (unsigned left = failed[0]; left != 0; left &= left - 1) {
+      const std::size_t index = i + std::countr_zero(left);
+      integers[index] = index > 0 ? integers[index - 1] : 0;  // the cheapest filler
+      scratch.exceptions[exceptions++] = static_cast<std::uint16_t>(index);
+    }
+    if (exceptions > count / 4) return {};
+  }
+  return exceptions;
+}
+
+template <class Float>
+Range finite_range_of(Bytes bytes) {
+  const Lanes<Float> d;
+  constexpr std::size_t step = 4 * lanes<Float>;
+  const auto infinity = hn::Set(d, std::numeric_limits<Float>::infinity());
+  auto low = infinity;
+  auto high = hn::Neg(infinity);
+  std::array<Float, step> tail;
+  tail.fill(std::numeric_limits<Float>::infinity());
+  const std::size_t count = bytes.size() / sizeof(Float);
+  for (std::size_t i = 0; i < count; i += step) {
+    const Float* values = reinterpret_cast<const Float*>(bytes.data()) + i;
+    if (HWY_UNLIKELY(count - i < step)) {
+      values = static_cast<Float*>(std::memcpy(tail.data(), values, (count - i) * sizeof(Float)));
+    }
+    const auto a = hn::LoadU(d, values);
+    const auto b = hn::LoadU(d, values + lanes<Float>);
+    const auto c = hn::LoadU(d, values + 2 * lanes<Float>);
+    const auto e = hn::LoadU(d, values + 3 * lanes<Float>);
+    // A finite sum vouches for all four.
+    if (HWY_LIKELY(hn::AllTrue(d, hn::Lt(hn::Abs(hn::Add(hn::Add(a, b), hn::Add(c, e))), infinity)))) {
+      low = hn::Min(low, hn::Min(hn::Min(a, b), hn::Min(c, e)));
+      high = hn::Max(high, hn::Max(hn::Max(a, b), hn::Max(c, e)));
+      continue;
+    }
+    for (std::size_t j = 0; j < step; j += lanes<Float>) {
+      const auto value = hn::LoadU(d, values + j);
+      const auto finite = hn::Lt(hn::Abs(value), infinity);
+      low = hn::Min(low, hn::IfThenElse(finite, value, low));
+      high = hn::Max(high, hn::IfThenElse(finite, value, high));
+    }
+  }
+  return {hn::GetLane(hn::MinOfLanes(d, low)), hn::GetLane(hn::MaxOfLanes(d, high))};
+}
+
+}  // namespace compmpi::codecs::block::HWY_NAMESPACE

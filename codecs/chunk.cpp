@@ -1,0 +1,44 @@
+#include "codecs/chunk.hpp"
+
+#include <bit>
+
+#include "codecs/block/kernels.hpp"
+#include "codecs/float_scope.hpp"
+
+namespace compmpi::codecs {
+
+static_assert(std::endian::native == std::endian::little, "chunks are written in native byte order");
+
+std::uint32_t checksum(Bytes bytes) { return block::checksum(bytes); }
+
+std::size_t encode_chunk(const Encoding& encoding, Bytes raw, std::byte* chunk) {
+  const FloatScope scope;
+  std::byte* payload = chunk + sizeof(ChunkHeader);
+  CodecId codec = encoding.codec;
+  std::size_t payload_bytes = raw.empty() ? 0 : codec_of(codec).encode(encoding, raw, payload);
+  if (payload_bytes >= raw.size()) {
+    codec = CodecId::none;
+    payload_bytes = raw.size();
+    std::copy(raw.begin(), raw.end(), payload);
+  }
+  store(chunk, ChunkHeader{0, chunk_version, codec, encoding.element, 0, static_cast<std::uint32_t>(raw.size()),
+                           static_cast<std::uint32_t>(payload_bytes)});
+  const Bytes whole(chunk, sizeof(ChunkHeader) + payload_bytes);
+  store(chunk, checksum(whole.subspan(sizeof(ChunkHeader::checksum))));
+  return whole.size();
+}
+
+bool decode_chunk(Bytes chunk, MutableBytes raw) {
+  ByteReader reader(chunk);
+  ChunkHeader header{};
+  const bool intact = reader.read(header) && header.version == chunk_version &&
+                      static_cast<std::size_t>(header.codec) < codec_count &&
+                      static_cast<std::size_t>(header.element) < element_kinds &&
+                      header.raw_bytes == raw.size() && header.payload_bytes == reader.rest().size() &&
+                      header.checksum == checksum(chunk.subspan(sizeof(header.checksum)));
+  if (!intact) return false;
+  const FloatScope scope;
+  return codec_of(header.codec).decode(header.element, reader.rest(), raw);
+}
+
+}  // namespace compmpi::codecs

@@ -1,0 +1,40 @@
+// Bytes in, a self-describing chunk out, and back. docs/formats.md gives the layout.
+#pragma once
+
+#include <cstdint>
+
+#include "codecs/codec.hpp"
+
+namespace compmpi::codecs {
+
+constexpr std::uint8_t chunk_version = 1;
+constexpr std::size_t max_chunk_raw_bytes = GiB;
+
+struct ChunkHeader {
+  std::uint32_t checksum;  // of all that follows it
+  std::uint8_t version;
+  CodecId codec;
+  Element element;
+  std::uint8_t reserved;
+  std::uint32_t raw_bytes;
+  std::uint32_t payload_bytes;
+};
+static_assert(sizeof(ChunkHeader) == 16);
+
+// A chunk is never longer than this.
+constexpr std::size_t max_chunk_bytes(std::size_t raw_bytes) { return sizeof(ChunkHeader) + raw_bytes; }
+
+// The room that encode_chunk needs to work in.
+constexpr std::size_t encode_room(std::size_t raw_bytes) {
+  return max_chunk_bytes(raw_bytes) + encoder_slack_bytes;
+}
+
+// Returns the chunk's size. Data that the codec cannot shrink is stored as it is.
+std::size_t encode_chunk(const Encoding& encoding, Bytes raw, std::byte* chunk);
+
+// False if the chunk is damaged or does not hold exactly raw.size() bytes.
+[[nodiscard]] bool decode_chunk(Bytes chunk, MutableBytes raw);
+
+std::uint32_t checksum(Bytes bytes);
+
+}  // namespace compmpi::codecs

@@ -1,0 +1,26 @@
+#include "codecs/codec.hpp"
+
+namespace compmpi::codecs {
+
+const Codec none_codec = {
+    CodecId::none,
+    "none",
+    [](const Encoding&, Bytes raw, std::byte*) { return raw.size(); },
+    [](Element, Bytes payload, MutableBytes raw) {
+      if (payload.size() != raw.size()) return false;
+      std::copy(payload.begin(), payload.end(), raw.begin());
+      return true;
+    },
+    0.06,
+    0.06,
+};
+
+Encoding encoding_for(CodecId wanted, Element element, const Tolerance& tolerance) {
+  const bool has_bound = tolerance.kind == Tolerance::Kind::absolute || tolerance.kind == Tolerance::Kind::bits;
+  if (wanted == CodecId::bounded && !has_bound) return {CodecId::exact, element, {}};
+  if (wanted == CodecId::zfp && !is_float(element)) return {CodecId::exact, element, {}};
+  const bool lossy = wanted == CodecId::bounded || wanted == CodecId::zfp;
+  return {wanted, element, lossy ? tolerance : Tolerance{}};
+}
+
+}  // namespace compmpi::codecs

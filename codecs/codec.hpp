@@ -1,0 +1,56 @@
+// The table of codecs. A new codec is one source file, one id and one row.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "codecs/bytes.hpp"
+#include "codecs/element.hpp"
+#include "codecs/loss.hpp"
+
+namespace compmpi::codecs {
+
+// Stored in chunks: append only.
+enum class CodecId : std::uint8_t { none, exact, bounded, lz4, zstd, zfp };
+constexpr std::size_t codec_count = 6;
+
+struct Encoding {
+  CodecId codec = CodecId::none;
+  Element element = Element::u8;
+  Tolerance tolerance;
+};
+
+// An encoder may scribble this far past the size of its input before it gives up.
+constexpr std::size_t encoder_slack_bytes = 16 * KiB;
+
+struct Codec {
+  CodecId id;
+  std::string_view name;
+  // Returns the payload's size. One that is not below raw.size() means that the codec gained nothing.
+  std::size_t (*encode)(const Encoding& encoding, Bytes raw, std::byte* payload);
+  // False unless `payload` yields exactly raw.size() bytes. Stays inside both ranges whatever they hold.
+  bool (*decode)(Element element, Bytes payload, MutableBytes raw);
+  // What to expect of one core until it has been measured.
+  double encode_ns_per_byte;
+  double decode_ns_per_byte;
+};
+
+extern const Codec none_codec, exact_codec, bounded_codec, lz4_codec, zstd_codec, zfp_codec;
+
+// In the order of CodecId.
+constexpr std::array<const Codec*, codec_count> all_codecs = {&none_codec, &exact_codec, &bounded_codec,
+                                                              &lz4_codec,  &zstd_codec,  &zfp_codec};
+
+inline const Codec& codec_of(CodecId id) { return *all_codecs[static_cast<std::size_t>(id)]; }
+
+// What to use when `wanted` is asked for: our exact codec stands in where `wanted` has nothing to offer.
+Encoding encoding_for(CodecId wanted, Element element, const Tolerance& tolerance);
+
+// Loads libzfp on first use. Returns the loader's message if that failed, else nothing.
+std::string_view zfp_load_error();
+
+// The instruction set that our codecs run on here.
+std::string_view vector_unit();
+
+}  // namespace compmpi::codecs

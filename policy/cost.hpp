@@ -1,0 +1,54 @@
+// How long a message takes with a codec and without. Times are in nanoseconds.
+#pragma once
+
+#include <algorithm>
+
+#include "codecs/bytes.hpp"
+
+namespace compmpi::policy {
+
+// What a codec does to some kind of data.
+struct Performance {
+  double ratio = 1;
+  double encode_ns_per_byte = 0;
+  double decode_ns_per_byte = 0;
+};
+
+// The head, note and receipt of one transfer, over TCP. Other transports cost less.
+constexpr double transfer_overhead_ns = 20e3;
+
+// The processor time that TCP takes for a byte. A link this fast leaves none to hide a codec in.
+constexpr double host_ns_per_byte = 0.35;
+
+struct Route {
+  double ns_per_byte;
+  bool duplex;  // this rank is receiving too, so one core both encodes and decodes
+};
+
+inline double plain_ns(std::size_t bytes, const Route& route) { return static_cast<double>(bytes) * route.ns_per_byte; }
+
+// Just under the eager limit of TCP transports: such chunks leave without a round trip.
+constexpr std::size_t eager_chunk_bytes = 60 * KiB;
+
+// How much of a message goes into a chunk: enough to fill an eager message, but little enough that a slow
+// codec does not keep the wire waiting.
+inline std::size_t chunk_raw_bytes(const Performance& codec) {
+  constexpr double longest_encode_ns = 80e3;
+  constexpr std::size_t granule = 8 * KiB;
+  const double filling = eager_chunk_bytes * std::max(0.9 * codec.ratio, 1.0);
+  const double bytes = std::min(filling, longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01));
+  return std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 32 * KiB, 256 * KiB);
+}
+
+// The stages overlap, so apart from the first encoding and the last decoding the slowest one sets the pace.
+inline double compressed_ns(std::size_t bytes, const Route& route, const Performance& codec) {
+  const auto all = static_cast<double>(bytes);
+  const auto first = static_cast<double>(std::min(bytes, chunk_raw_bytes(codec)));
+  const double both = codec.encode_ns_per_byte + codec.decode_ns_per_byte;
+  const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
+  const double wire = all / codec.ratio * route.ns_per_byte;
+  const double processor = (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
+  return transfer_overhead_ns + first * both + std::max(wire, processor);
+}
+
+}  // namespace compmpi::policy

@@ -1,0 +1,59 @@
+// Learns from the traffic how fast a peer can be reached.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace compmpi::policy {
+
+// What the receiver saw of one transfer. Only the receiver can time a link: a send returns when its bytes are
+// in a socket buffer, or when a late receiver at last turns up.
+struct Arrival {
+  double bytes = 0;              // that reached the rank while it waited
+  double waited_ns = 0;          // inside MPI calls, after the head
+  double codec_ns = 0;           // the part of that wait which a codec, at either end, may account for
+  double plain_ns_per_byte = 0;  // its shortest wait for recent uncompressed messages; 0 if there were none
+  bool on_time = false;          // it was waiting already, so nothing had piled up in buffers
+};
+
+// Messages from this size up are timed apart from smaller ones, whose time is mostly latency and bursts.
+constexpr std::size_t bulk_bytes = std::size_t{32} * 1024;
+
+class Link {
+ public:
+  // 1 Gb/s. Starting with compression costs a fast link a message or two, and is how it gets measured.
+  static constexpr double assumed_ns_per_byte = 8;
+
+  enum class Probe : std::uint8_t {
+    none,
+    stored,  // compressed messages are too short to time: send the start of one uncompressed
+    plain,   // the receiver comes late and finds them buffered: see how long it waits for a plain one
+  };
+
+  explicit Link(double ns_per_byte) : ns_per_byte_(ns_per_byte) {}
+
+  double ns_per_byte() const { return ns_per_byte_; }
+  bool measured() const { return samples_[0] > 0; }
+  void observe(std::size_t message_bytes, const Arrival& arrival);
+
+  // While compressing: how to send the next message so that an estimate in doubt gets checked.
+  Probe next_probe();
+
+  // While not compressing: every plain message earns a little time to spend on measuring.
+  void earn(double plain_ns);
+  bool spend(double probe_ns);
+
+ private:
+  void add_sample(double ns_per_byte);
+
+  double ns_per_byte_;
+  std::array<double, 3> samples_{};  // the newest first; 0 where there is none yet
+  unsigned unconfirmed_ = 0;         // transfers in a row that told us nothing
+  unsigned patience_ = 1;
+  Probe remedy_ = Probe::none;
+  bool surprised_ = false;
+  double allowance_ns_ = 0;
+};
+
+}  // namespace compmpi::policy

@@ -1,0 +1,65 @@
+// The adaptive policy: for each message a codec, or none. It knows no MPI; measurements come in as arguments.
+#pragma once
+
+#include <unordered_map>
+
+#include "policy/chooser.hpp"
+#include "policy/link.hpp"
+#include "policy/statistics.hpp"
+
+namespace compmpi::policy {
+
+struct Decision {
+  std::optional<Reason> left_alone;  // if set, the rest means nothing
+  Choice choice;
+  std::size_t chunk_bytes = 0;   // of the message in each chunk
+  std::size_t wire_bytes = 0;    // expected
+  std::size_t stored_bytes = 0;  // at the message's start, to be sent uncompressed so that the link is measured
+};
+
+// One finished transfer, as both ends saw it.
+struct Outcome {
+  std::size_t wire_bytes = 0;
+  double encode_ns = 0;
+  double decode_ns = 0;
+  Arrival arrival;
+};
+
+class Policy {
+ public:
+  explicit Policy(const Settings& settings, Clock clock = steady_ns);
+
+  Decision decide(const Message& message, Content& content);
+
+  // Returns the time that compressing the message saved, by the model.
+  std::int64_t observe(const Message& message, const Decision& decision, const Outcome& outcome);
+
+  // The receiver matched the message and then did not take it: leave that stream alone for a while.
+  void observe_stall(const Message& message);
+
+  // How long a receiver may be silent before it counts as stalled, with this much on its way to it.
+  std::int64_t stall_limit_ns(const Message& message, std::size_t wire_bytes_in_flight);
+
+ private:
+  struct Stream {
+    std::uint64_t key = 0;
+    unsigned skip = 0;  // messages to leave alone without a look
+    Reason reason = Reason::fast_link;
+    unsigned misses = 0;  // looks in a row that found nothing to gain
+    unsigned stalls = 0;
+  };
+
+  Link& link_for(const Message& message);
+  Stream& stream_for(const Message& message);
+  Decision weigh(const Message& message, Content& content, Link& link);
+
+  const Settings& settings_;
+  Clock clock_;
+  Chooser chooser_;
+  std::unordered_map<std::int64_t, Link> links_;
+  // For small and for bulk messages: what a peer that is new to us is assumed to get.
+  std::array<double, 2> latest_ns_per_byte_ = {Link::assumed_ns_per_byte, Link::assumed_ns_per_byte};
+  std::vector<Stream> streams_;  // by key; a newcomer evicts
+};
+
+}  // namespace compmpi::policy

@@ -1,0 +1,48 @@
+// Tries codecs on a few slices of a message.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "codecs/codec.hpp"
+#include "policy/cost.hpp"
+
+namespace compmpi::policy {
+
+// A message as a run of packed bytes, wherever they lie.
+class Content {
+ public:
+  virtual ~Content() = default;
+  // Valid until the next read.
+  virtual Bytes read(std::size_t offset, std::size_t bytes) = 0;
+};
+
+using Clock = std::int64_t (*)();
+std::int64_t steady_ns();
+
+struct Candidate {
+  codecs::CodecId codec;
+  codecs::Element element;
+};
+
+class Sampler {
+ public:
+  Sampler(Clock clock, const codecs::Loss& loss) : clock_(clock), loss_(loss) {}
+
+  // Gathers at most `sample_bytes` from across the message.
+  void take(Content& content, std::size_t message_bytes, std::size_t sample_bytes);
+
+  double ratio(const Candidate& candidate);
+  Performance performance(const Candidate& candidate);
+
+ private:
+  Bytes encode(const Candidate& candidate);
+
+  Clock clock_;
+  codecs::Loss loss_;
+  std::vector<std::byte> sample_;
+  std::vector<std::byte> chunk_;
+  std::vector<std::byte> decoded_;
+};
+
+}  // namespace compmpi::policy

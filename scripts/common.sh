@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Set-up shared by the scripts: packages and the build.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${BUILD_DIR:-$root/build}
+
+build_packages=(g++ make cmake pkg-config libhwy-dev liblz4-dev libzstd-dev libzfp-dev nlohmann-json3-dev
+  libcli11-dev iproute2 hostname)
+# Any MPI will do.
+command -v mpicc >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
+
+# Installs those of the named Debian packages that are missing. Where it cannot, it lists them and carries on,
+# since they may have come from somewhere else.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  if command -v apt-get >/dev/null && { ((EUID == 0)) || command -v sudo >/dev/null; }; then
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null && return 0
+  fi
+  echo "These Debian packages, or your system's equivalents, are needed: ${missing[*]}" >&2
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return 0
+  echo "$output" >&2
+  return 1
+}
+
+# configure [CMAKE_OPTION]...
+configure() { quietly cmake -S "$root" -B "$build" "$@"; }
+
+# compile [TARGET]...
+compile() {
+  echo "Building in $build" >&2
+  quietly cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# Builds what one MPI's runs need, leaving an existing build's options as they are. Sets $mpi if it is empty.
+# prepare_program NAME
+prepare_program() {
+  install_packages "${build_packages[@]}"
+  if [[ -e $build/CMakeCache.txt ]]; then configure; else configure -DBUILD_TESTING=OFF; fi
+  mpi=${mpi:-$(awk 'NR == 1 { print $1 }' "$build/mpis.txt")}
+  compile compmpi compmpi_command "backend-$mpi" "$1-$mpi"
+}
+
+# field NAME: the value on standard input's line "NAME: value".
+field() { sed -n "s/^$1: //p"; }

@@ -1,0 +1,27 @@
+# The front is linked as C, so that it needs nothing but libc.
+add_library(compmpi SHARED front/discovery.cpp front/front.cpp)
+target_compile_options(compmpi PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+target_link_libraries(compmpi PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+target_link_options(compmpi PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
+set_target_properties(compmpi PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS compmpi LIBRARY DESTINATION lib)
+
+set(backend_sources
+  api/attach.cpp api/communicators.cpp api/large_counts.cpp api/receives.cpp api/requests.cpp api/sends.cpp
+  job/handshake.cpp job/lifetime.cpp job/report_file.cpp
+  mpi/datatypes.cpp mpi/errors.cpp mpi/gpu_runtime.cpp mpi/sizes.cpp mpi/status_queries.cpp mpi/type_contents.cpp
+  p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp
+  p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/watched_receive.cpp
+  transfer/buffer_pool.cpp transfer/channel.cpp transfer/incoming.cpp transfer/outgoing.cpp transfer/packed.cpp)
+
+# A back end takes its MPI's headers but not its library, which is whichever one the program has loaded. It
+# carries its own C++ runtime, as the program's may be older.
+foreach(mpi IN LISTS COMPMPI_MPIS)
+  add_library(backend-${mpi} MODULE ${backend_sources})
+  target_link_libraries(backend-${mpi} PRIVATE compmpi_policy ${mpi}::headers)
+  target_link_options(backend-${mpi} PRIVATE
+    -static-libstdc++ LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(backend-${mpi} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compmpi
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS backend-${mpi} LIBRARY DESTINATION lib/compmpi)
+endforeach()

@@ -1,0 +1,46 @@
+// The back end's one export, and MPI_Init.
+#include <cstdio>
+
+#include "shim/api/wrappers.hpp"
+#include "shim/job/lifetime.hpp"
+
+namespace compmpi {
+namespace {
+
+template <class... Arguments>
+constexpr std::size_t arity_of(int (* /*function*/)(Arguments...)) {
+  return sizeof...(Arguments);
+}
+
+int start_after(int error) {
+  if (error != MPI_SUCCESS || p2p::engine != nullptr) return error;
+  try {
+    job::start();
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "compmpi: error: could not start: %s\n", failure.what());
+    return PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  }
+  return MPI_SUCCESS;
+}
+
+}  // namespace
+
+int api::Init(int* argc, char*** argv) { return start_after(native.Init(argc, argv)); }
+
+int api::Init_thread(int* argc, char*** argv, int required, int* provided) {
+  return start_after(native.Init_thread(argc, argv, required, provided));
+}
+
+extern "C" [[gnu::visibility("default")]] front::Attach compmpi_attach;
+
+void compmpi_attach(const front::Function* natives, front::Function* wrappers, void (*engage)()) {
+#define COMPMPI_CONNECT(name, arity)                                      \
+  static_assert(arity_of(api::name) == (arity));                          \
+  native.name = reinterpret_cast<signature::name*>(natives[front::name]); \
+  wrappers[front::name] = reinterpret_cast<front::Function>(api::name);
+  COMPMPI_CALLS(COMPMPI_CONNECT)
+#undef COMPMPI_CONNECT
+  job::engage = engage;
+}
+
+}  // namespace compmpi

@@ -1,0 +1,48 @@
+#include "shim/api/wrappers.hpp"
+#include "shim/p2p/send.hpp"
+
+namespace compmpi::api {
+namespace {
+
+using p2p::SendMode;
+
+// Out of line and with the wrapper's own arguments, so that the wrapper is a comparison and a jump.
+template <SendMode Mode, signature::Send* Native::*Plain>
+[[gnu::noinline]] int blocking(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+  if (not_for_us()) return (native.*Plain)(buffer, count, type, to, tag, comm);
+  return with_lock(comm, [&] { return p2p::send({Mode, buffer, count, type, to, tag, comm}); });
+}
+
+template <SendMode Mode, signature::Isend* Native::*Plain, int (*Ours)(const p2p::SendCall&, MPI_Request*)>
+[[gnu::noinline]] int with_request(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                                   MPI_Request* request) {
+  if (not_for_us(request)) return (native.*Plain)(buffer, count, type, to, tag, comm, request);
+  return with_lock(comm, [&] { return Ours({Mode, buffer, count, type, to, tag, comm}, request); });
+}
+
+}  // namespace
+
+// A synchronous send waits for its receiver however small it is, and our receives need attention meanwhile.
+#define COMPMPI_BLOCKING(name, mode)                                                                          \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {                \
+    const bool plain = small_send(count, type) && (SendMode::mode != SendMode::synchronous || !p2p::any_active()); \
+    return (plain ? native.name : blocking<SendMode::mode, &Native::name>)(buffer, count, type, to, tag, comm); \
+  }
+
+#define COMPMPI_WITH_REQUEST(name, mode, ours)                                                                   \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) { \
+    return (small_send(count, type) ? native.name : with_request<SendMode::mode, &Native::name, p2p::ours>)(      \
+        buffer, count, type, to, tag, comm, request);                                                            \
+  }
+
+#define COMPMPI_SEND_MODE(mode, blocking_name, immediate_name) \
+  COMPMPI_BLOCKING(blocking_name, mode)                        \
+  COMPMPI_WITH_REQUEST(immediate_name, mode, post_send)        \
+  COMPMPI_WITH_REQUEST(blocking_name##_init, mode, init_send)
+
+COMPMPI_SEND_MODE(standard, Send, Isend)
+COMPMPI_SEND_MODE(synchronous, Ssend, Issend)
+COMPMPI_SEND_MODE(ready, Rsend, Irsend)
+COMPMPI_SEND_MODE(buffered, Bsend, Ibsend)
+
+}  // namespace compmpi::api

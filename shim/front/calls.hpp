@@ -1,0 +1,52 @@
+// The one list of intercepted calls, with the number of arguments of each, and how the front and a back end
+// meet. No mpi.h: handles are integers in one MPI and pointers in another.
+#pragma once
+
+#include <cstddef>
+
+// A call and its large-count twin.
+#define COMPMPI_WITH_LARGE(X, name, arity) X(name, arity) X(name##_c, arity)
+
+// clang-format off
+#define COMPMPI_CALLS(X)                                                                        \
+  X(Init, 2) X(Init_thread, 4)                                                                  \
+  COMPMPI_WITH_LARGE(X, Send, 6) COMPMPI_WITH_LARGE(X, Ssend, 6)                                \
+  COMPMPI_WITH_LARGE(X, Rsend, 6) COMPMPI_WITH_LARGE(X, Bsend, 6)                               \
+  COMPMPI_WITH_LARGE(X, Isend, 7) COMPMPI_WITH_LARGE(X, Issend, 7)                              \
+  COMPMPI_WITH_LARGE(X, Irsend, 7) COMPMPI_WITH_LARGE(X, Ibsend, 7)                             \
+  COMPMPI_WITH_LARGE(X, Send_init, 7) COMPMPI_WITH_LARGE(X, Ssend_init, 7)                      \
+  COMPMPI_WITH_LARGE(X, Rsend_init, 7) COMPMPI_WITH_LARGE(X, Bsend_init, 7)                     \
+  COMPMPI_WITH_LARGE(X, Recv, 7) COMPMPI_WITH_LARGE(X, Irecv, 7)                                \
+  COMPMPI_WITH_LARGE(X, Recv_init, 7)                                                           \
+  COMPMPI_WITH_LARGE(X, Mrecv, 5) COMPMPI_WITH_LARGE(X, Imrecv, 5)                              \
+  COMPMPI_WITH_LARGE(X, Sendrecv, 12) COMPMPI_WITH_LARGE(X, Sendrecv_replace, 9)                \
+  COMPMPI_WITH_LARGE(X, Isendrecv, 12) COMPMPI_WITH_LARGE(X, Isendrecv_replace, 9)              \
+  X(Probe, 4) X(Iprobe, 5) X(Mprobe, 5) X(Improbe, 6)                                           \
+  X(Start, 1) X(Startall, 2) X(Request_free, 1) X(Cancel, 1)                                    \
+  X(Wait, 2) X(Waitany, 4) X(Waitall, 3) X(Waitsome, 5)                                         \
+  X(Test, 3) X(Testany, 5) X(Testall, 4) X(Testsome, 5)                                         \
+  X(Request_get_status, 3) X(Request_get_status_any, 5)                                         \
+  X(Request_get_status_all, 4) X(Request_get_status_some, 5)                                    \
+  X(Comm_dup, 2) X(Comm_dup_with_info, 3) X(Comm_idup, 3) X(Comm_split, 4)                      \
+  X(Comm_split_type, 5) X(Comm_create, 3) X(Comm_create_group, 4)                               \
+  X(Cart_create, 6) X(Cart_sub, 3) X(Graph_create, 6)                                           \
+  X(Dist_graph_create, 9) X(Dist_graph_create_adjacent, 10)                                     \
+  X(Comm_free, 1) X(Comm_disconnect, 1) X(Type_free, 1) X(File_open, 5) X(Barrier, 1)
+// clang-format on
+
+namespace compmpi::front {
+
+enum Call : unsigned char {
+#define COMPMPI_INDEX(name, arity) name,
+  COMPMPI_CALLS(COMPMPI_INDEX)
+#undef COMPMPI_INDEX
+      call_count
+};
+
+using Function = void (*)();
+
+// A back end's one export, "compmpi_attach". It gets the MPI library's functions by Call (null where there is
+// none) and fills in its own. Until it calls `engage`, it only sees Init and the calls that the library lacks.
+using Attach = void(const Function* native, Function* wrappers, void (*engage)());
+
+}  // namespace compmpi::front

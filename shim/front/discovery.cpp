@@ -1,0 +1,90 @@
+#include "shim/front/discovery.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace compmpi::front {
+namespace {
+
+constexpr const char* landmark = "PMPI_Get_library_version";
+
+const char* file_holding(void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 ? info.dli_fname : "";
+}
+
+// As far as the launcher tells; MPI itself cannot be asked without knowing its ABI.
+bool is_first_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const char* rank = std::getenv(name)) return std::strcmp(rank, "0") == 0;
+  }
+  return true;
+}
+
+void warn(const char* problem, const char* detail) {
+  if (!is_first_rank()) return;
+  std::fprintf(stderr, "compmpi: warning: %s (%.*s); running without compression\n", problem,
+               static_cast<int>(std::strcspn(detail, "\n")), detail);
+}
+
+const char* abi_of(void* mpi_library, const char* path, const char* version) {
+  if (std::strstr(path, "libmpi_abi") != nullptr) return nullptr;  // gives its vendor's version string
+  if (std::strstr(version, "Open MPI") != nullptr && dlsym(mpi_library, "ompi_mpi_comm_world") != nullptr) return "openmpi";
+  for (const char* relative : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
+    if (std::strstr(version, relative) != nullptr) return "mpich";
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void* find_mpi_library() {
+  // RTLD_NEXT would miss a library that a plug-in or Python module brought in with RTLD_LOCAL.
+  link_map* object = nullptr;
+  if (dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, &object) != 0) return nullptr;
+  for (object = object->l_next; object != nullptr; object = object->l_next) {
+    void* handle = dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle == nullptr) continue;
+    void* found = dlsym(handle, landmark);
+    dlclose(handle);
+    if (found != nullptr) return dlopen(file_holding(found), RTLD_LAZY | RTLD_NOLOAD);
+  }
+  return nullptr;
+}
+
+Attach* load_back_end(void* mpi_library) {
+  void* get_version = dlsym(mpi_library, landmark);
+  const char* mpi_path = file_holding(get_version);
+  static std::array<char, 16384> version;  // twice any MPI's MPI_MAX_LIBRARY_VERSION_STRING
+  int length = 0;
+  reinterpret_cast<int (*)(char*, int*)>(get_version)(version.data(), &length);
+  const char* abi = abi_of(mpi_library, mpi_path, version.data());
+  if (abi == nullptr) {
+    warn("this MPI library is not one that compmpi knows", version.data());
+    return nullptr;
+  }
+  // A back end names no MPI library. It takes its symbols from the global scope, as the program does.
+  dlopen(mpi_path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+
+  // The loader's record of our directory survives a chdir; the real path, a link to this file.
+  const char* self = file_holding(reinterpret_cast<void*>(&load_back_end));
+  std::array<char, PATH_MAX> origin{};
+  std::array<char, 2 * PATH_MAX> path{};
+  dlinfo(dlopen(self, RTLD_LAZY | RTLD_NOLOAD), RTLD_DI_ORIGIN, origin.data());
+  const char* slash = std::strrchr(self, '/');
+  std::snprintf(path.data(), path.size(), "%s/%s", origin.data(), slash != nullptr ? slash + 1 : self);
+  if (realpath(path.data(), origin.data()) != nullptr) *std::strrchr(origin.data(), '/') = '\0';
+  std::snprintf(path.data(), path.size(), "%s/compmpi/backend-%s.so", origin.data(), abi);
+  void* back_end = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
+  void* attach = back_end != nullptr ? dlsym(back_end, "compmpi_attach") : nullptr;
+  if (attach == nullptr) warn("the back end for this MPI library did not load", dlerror());
+  return reinterpret_cast<Attach*>(attach);
+}
+
+}  // namespace compmpi::front

@@ -1,0 +1,49 @@
+#include "shim/job/lifetime.hpp"
+
+#include "shim/job/handshake.hpp"
+#include "shim/job/report_file.hpp"
+#include "shim/mpi/datatypes.hpp"
+#include "shim/p2p/engine.hpp"
+
+namespace compmpi::job {
+namespace {
+
+using p2p::engine;
+
+int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) {
+  const Locked locked;
+  const transfer::Job& job = engine->channel.job;
+  engine->operations.close();
+  if (job.may_compress()) engine->channel.close();
+  if (job.follows_messages() && job.settings.report) write_report(engine->channel);
+  engine->communicators.clear();
+  p2p::smallest_send = p2p::smallest_receive = std::numeric_limits<std::size_t>::max();
+  MPI_Comm side = job.side;
+  MPI_Group everyone = job.everyone;
+  PMPI_Group_free(&everyone);
+  return native.Comm_free(&side);
+}
+
+}  // namespace
+
+void start() {
+  engine = new p2p::Engine(handshake());
+  const transfer::Job& job = engine->channel.job;
+  int threads = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&threads);
+  if (threads == MPI_THREAD_MULTIPLE) state_lock.enable();
+  mpi::start_datatypes(job.settings.head_bytes);
+
+  // MPI_Finalize deletes this attribute last, after the program's own, whose callbacks may still communicate.
+  int keyval = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &keyval, nullptr);
+  PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
+  PMPI_Comm_free_keyval(&keyval);
+
+  if (job.may_compress()) p2p::smallest_receive = job.settings.head_bytes;
+  if (!job.follows_messages()) return;
+  p2p::smallest_send = job.settings.report ? 0 : job.settings.head_bytes;
+  engage();
+}
+
+}  // namespace compmpi::job

@@ -1,0 +1,12 @@
+// The back end's start and end.
+#pragma once
+
+namespace compmpi::job {
+
+// From the front: routes every intercepted call to us. Until then they bypass the back end.
+inline void (*engage)() = nullptr;
+
+// After the MPI library's own MPI_Init. The end follows from within MPI_Finalize.
+void start();
+
+}  // namespace compmpi::job

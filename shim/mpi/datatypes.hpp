@@ -1,0 +1,43 @@
+// What we need to know of a datatype, and keeping one alive.
+#pragma once
+
+#include <cstddef>
+
+#include "codecs/element.hpp"
+#include "shim/mpi/native.hpp"
+
+namespace compmpi::mpi {
+
+struct Layout {
+  std::size_t size = 0;
+  MPI_Count extent = 0;
+  MPI_Count first_byte = 0;  // from the buffer's address
+  codecs::Element element = codecs::Element::u8;  // floating point only if every basic element is
+  bool in_order = false;     // one item's bytes lie side by side, in the order in which they travel
+  bool takes_a_head = false;  // a head ends between two basic elements; MPICH fails on one that does not
+
+  bool dense(int count) const { return in_order && (count <= 1 || extent == static_cast<MPI_Count>(size)); }
+};
+
+void start_datatypes(std::size_t head_bytes);
+
+// Analysed once, then kept in an attribute: handles are reused.
+Layout layout_of(MPI_Datatype type);
+
+// Postpones the program's MPI_Type_free, which may come before the operation that uses the type has finished.
+// A copy of the type would cost as much as committing it again.
+class DatatypeHold {
+ public:
+  explicit DatatypeHold(MPI_Datatype type);
+  ~DatatypeHold();
+  DatatypeHold(const DatatypeHold&) = delete;
+  DatatypeHold& operator=(const DatatypeHold&) = delete;
+
+ private:
+  MPI_Datatype type_;
+};
+
+// MPI_Type_free, honouring any hold.
+int free_when_unused(MPI_Datatype* type);
+
+}  // namespace compmpi::mpi

@@ -1,0 +1,51 @@
+// Raising errors where the MPI library would have.
+#pragma once
+
+#include <array>
+
+#include "shim/mpi/native.hpp"
+
+namespace compmpi::mpi {
+
+// MPICH reports a request's failure to MPI_COMM_WORLD or MPI_COMM_SELF rather than to its communicator, and
+// does so on every look at it. Open MPI tells the communicator, once.
+#ifdef OPEN_MPI
+constexpr bool misdirects_request_errors = false;
+#else
+constexpr bool misdirects_request_errors = true;
+#endif
+
+inline int raise(MPI_Comm comm, int error) {
+  PMPI_Comm_call_errhandler(comm, error);
+  return error;
+}
+
+int class_of(int error);
+
+// While it lives, looking at a failed request of `comm` disturbs no handler that the program has chosen. It
+// changes nothing under the default handlers, where the failure ends the job in any case.
+class QuietErrors {
+ public:
+  explicit QuietErrors(MPI_Comm comm) {
+    if constexpr (misdirects_request_errors) silence(comm);
+  }
+  ~QuietErrors() {
+    if (count_ > 0) restore();
+  }
+  QuietErrors(const QuietErrors&) = delete;
+  QuietErrors& operator=(const QuietErrors&) = delete;
+
+ private:
+  struct Saved {
+    MPI_Comm comm;
+    MPI_Errhandler handler;
+  };
+
+  void silence(MPI_Comm comm);
+  void restore();
+
+  std::array<Saved, 3> saved_{};
+  std::size_t count_ = 0;
+};
+
+}  // namespace compmpi::mpi

@@ -1,0 +1,66 @@
+// Sizes of messages, and counts beyond an int.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "shim/mpi/native.hpp"
+
+namespace compmpi::mpi {
+
+// The sizes of the predefined datatypes, for deciding in a few instructions that a message is small.
+class PredefinedSizes {
+ public:
+  void add(MPI_Datatype type);
+
+  // Never true for a negative count or a derived type.
+  bool below(int count, MPI_Datatype type, std::size_t limit) const {
+    const Entry& entry = entries_[slot_of(type)];
+    return entry.type == type && static_cast<unsigned>(count) * entry.bytes < limit;
+  }
+
+ private:
+  struct Entry {
+    MPI_Datatype type;
+    std::size_t bytes;
+  };
+
+  static std::size_t slot_of(MPI_Datatype type) {
+#ifdef OPEN_MPI
+    return reinterpret_cast<std::uintptr_t>(type) / 512 % slots;  // each is an object of 512 bytes
+#else
+    return static_cast<unsigned>(type) % slots;
+#endif
+  }
+
+  static constexpr std::size_t slots = 256;
+  std::array<Entry, slots> entries_{};
+};
+
+inline PredefinedSizes predefined_sizes;
+
+// Zero for arguments that the MPI library is going to reject.
+std::size_t message_bytes(int count, MPI_Datatype type);
+
+std::size_t received_bytes(const MPI_Status& status);
+
+// Any number of items as an int count of some datatype, which is made if the number needs one.
+class IntCount {
+ public:
+  IntCount(MPI_Count items, MPI_Datatype item_type);
+  ~IntCount();
+  IntCount(const IntCount&) = delete;
+  IntCount& operator=(const IntCount&) = delete;
+
+  static IntCount of_bytes(std::size_t bytes) { return {static_cast<MPI_Count>(bytes), MPI_BYTE}; }
+
+  int count() const { return count_; }
+  MPI_Datatype type() const { return type_; }
+
+ private:
+  int count_;
+  MPI_Datatype type_;
+  bool made_ = false;
+};
+
+}  // namespace compmpi::mpi

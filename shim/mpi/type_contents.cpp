@@ -1,0 +1,90 @@
+#include "shim/mpi/type_contents.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+namespace compmpi::mpi {
+namespace {
+
+// Where these exist, the int versions refuse a type that a large-count constructor made.
+using LargeEnvelope = int(MPI_Datatype, MPI_Count*, MPI_Count*, MPI_Count*, MPI_Count*, int*);
+using LargeContents = int(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int*, MPI_Aint*, MPI_Count*, MPI_Datatype*);
+
+struct Envelope {
+  MPI_Count integers = 0;
+  MPI_Count addresses = 0;
+  MPI_Count large_counts = 0;
+  MPI_Count types = 0;
+  int combiner = MPI_COMBINER_NAMED;
+};
+
+Envelope envelope_of(MPI_Datatype type) {
+  static auto* const large = reinterpret_cast<LargeEnvelope*>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_envelope_c"));
+  Envelope e;
+  if (large != nullptr) {
+    large(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner);
+    return e;
+  }
+  int integers = 0;
+  int addresses = 0;
+  int types = 0;
+  PMPI_Type_get_envelope(type, &integers, &addresses, &types, &e.combiner);
+  return {integers, addresses, 0, types, e.combiner};
+}
+
+}  // namespace
+
+TypeContents::TypeContents(MPI_Datatype type) {
+  const Envelope e = envelope_of(type);
+  combiner_ = e.combiner;
+  if (e.types == 0) return;
+  std::vector<int> integers(e.integers);
+  std::vector<MPI_Aint> addresses(e.addresses);
+  std::vector<MPI_Count> large_counts(e.large_counts);
+  children_.resize(e.types);
+  if (e.large_counts > 0) {
+    reinterpret_cast<LargeContents*>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_contents_c"))(
+        type, e.integers, e.addresses, e.large_counts, e.types, integers.data(), addresses.data(),
+        large_counts.data(), children_.data());
+  } else {
+    PMPI_Type_get_contents(type, static_cast<int>(e.integers), static_cast<int>(e.addresses),
+                           static_cast<int>(e.types), integers.data(), addresses.data(), children_.data());
+  }
+  arguments_.assign(integers.begin(), integers.end());
+  arguments_.insert(arguments_.end(), addresses.begin(), addresses.end());
+  arguments_.insert(arguments_.end(), large_counts.begin(), large_counts.end());
+}
+
+TypeContents::~TypeContents() {
+  for (MPI_Datatype& child : children_) {
+    const Envelope e = envelope_of(child);
+    if (e.types > 0 || e.combiner == MPI_COMBINER_STRUCT) native.Type_free(&child);
+  }
+}
+
+std::vector<TypeContents::Block> TypeContents::blocks() const {
+  if (children_.empty()) return {};
+  MPI_Datatype child = children_[0];
+  if (combiner_ == MPI_COMBINER_DUP || combiner_ == MPI_COMBINER_RESIZED) return {{0, 1, child}};
+  if (combiner_ == MPI_COMBINER_CONTIGUOUS) return {{0, arguments_[0], child}};
+
+  const auto is = [this](auto... combiners) { return ((combiner_ == combiners) || ...); };
+  MPI_Count unit = 1;
+  MPI_Count lower_bound = 0;
+  if (is(MPI_COMBINER_VECTOR, MPI_COMBINER_INDEXED, MPI_COMBINER_INDEXED_BLOCK)) PMPI_Type_get_extent_x(child, &lower_bound, &unit);
+  const MPI_Count count = arguments_[0];
+  std::vector<Block> blocks;
+  if (is(MPI_COMBINER_VECTOR, MPI_COMBINER_HVECTOR)) {
+    for (MPI_Count i = 0; i < std::min<MPI_Count>(count, 2); ++i) blocks.push_back({i * arguments_[2] * unit, arguments_[1], child});
+  } else if (is(MPI_COMBINER_INDEXED_BLOCK, MPI_COMBINER_HINDEXED_BLOCK)) {
+    for (MPI_Count i = 0; i < count; ++i) blocks.push_back({arguments_[2 + i] * unit, arguments_[1], child});
+  } else if (is(MPI_COMBINER_INDEXED, MPI_COMBINER_HINDEXED, MPI_COMBINER_STRUCT)) {
+    for (MPI_Count i = 0; i < count; ++i) {
+      blocks.push_back({arguments_[1 + count + i] * unit, arguments_[1 + i], is(MPI_COMBINER_STRUCT) ? children_[i] : child});
+    }
+  }
+  return blocks;
+}
+
+}  // namespace compmpi::mpi

@@ -1,0 +1,73 @@
+// The communicators whose messages we follow. Each has an id that all its members work out without talking.
+// On any other communicator everything is left to the MPI library, and all members agree on that too.
+#pragma once
+
+#include <memory>
+#include <thread>
+#include <unordered_map>
+
+#include "shim/transfer/channel.hpp"
+
+namespace compmpi::p2p {
+
+struct Peer {
+  int world_rank;
+  std::optional<policy::Reason> left_alone;  // the same at both ends of the pair
+};
+
+class Communicator {
+ public:
+  // `members` is a communicator that has the same group as `handle`.
+  Communicator(const transfer::Job& job, MPI_Comm handle, MPI_Comm members, std::uint64_t id);
+  ~Communicator();
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+
+  std::uint64_t id() const { return id_; }
+  int own_rank() const { return own_rank_; }
+  bool has_rank(int rank) const { return rank >= 0 && rank < size_; }
+  const Peer& peer(int rank);
+
+  // Operations outlive MPI_Comm_free.
+  bool freed() const { return freed_by_ != std::thread::id(); }
+  MPI_Comm handle_for_errors() const { return freed() ? MPI_COMM_WORLD : handle_; }
+
+ private:
+  friend class Communicators;
+
+  const transfer::Job& job_;
+  MPI_Comm handle_;
+  std::uint64_t id_;
+  MPI_Group group_ = MPI_GROUP_NULL;
+  int size_ = 0;
+  int own_rank_ = 0;
+  std::unordered_map<int, Peer> peers_;
+  std::unordered_map<std::uint64_t, std::uint64_t> constructions_;  // how often each kind was made from this one
+  std::thread::id freed_by_;
+};
+
+using CommunicatorRef = std::shared_ptr<Communicator>;
+
+class Communicators {
+ public:
+  explicit Communicators(const transfer::Job& job);
+
+  CommunicatorRef find(MPI_Comm handle) const;
+
+  // To be called by every rank that takes part in a constructor, before it, with the same `kind`.
+  std::optional<std::uint64_t> next_child_id(MPI_Comm parent, std::uint64_t kind);
+  void add(MPI_Comm handle, MPI_Comm members, std::uint64_t id);
+
+  // Calls `free` without the lock. Attribute callbacks may still communicate meanwhile.
+  int remove(MPI_Comm* handle, signature::Comm_free* free);
+  void clear() { by_handle_.clear(); }
+
+ private:
+  const transfer::Job& job_;
+  std::unordered_map<MPI_Comm, CommunicatorRef> by_handle_;
+};
+
+// Stands for the members of `group`, on whichever rank.
+std::uint64_t fingerprint(MPI_Group group, const transfer::Job& job);
+
+}  // namespace compmpi::p2p

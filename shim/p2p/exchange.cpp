@@ -1,0 +1,135 @@
+#include "shim/p2p/exchange.hpp"
+
+#include "shim/mpi/errors.hpp"
+#include "shim/mpi/sizes.hpp"
+#include "shim/p2p/completion.hpp"
+#include "shim/p2p/sender.hpp"
+
+namespace compmpi::p2p {
+namespace {
+
+// The send half, from a packed copy if the receive is going to overwrite its buffer.
+class SendHalf {
+ public:
+  SendHalf(const SendCall& call, Buffers buffers)
+      : call_(call), sender_(call, engine->communicators.find(call.comm)), buffers_(buffers) {}
+
+  bool concerns_us() const { return sender_.concerns_us(); }
+
+  int secure() {
+    const std::size_t bytes = mpi::message_bytes(call_.count, call_.type);
+    if (buffers_ == Buffers::separate || bytes == 0 || call_.destination == MPI_PROC_NULL) return MPI_SUCCESS;
+    const transfer::UserBuffer original{const_cast<void*>(call_.buffer), call_.count, call_.type, mpi::layout_of(call_.type)};
+    copy_ = engine->channel.pool.take(bytes);
+    as_bytes_.emplace(static_cast<MPI_Count>(bytes), MPI_BYTE);
+    call_.buffer = copy_.get();
+    call_.count = as_bytes_->count();
+    call_.type = as_bytes_->type();
+    call_.packed_from = original.layout.element;
+    sender_.take_data_from(call_);
+    const int error = transfer::Packer(engine->channel, original).pack(0, {copy_.get(), bytes});
+    return error == MPI_SUCCESS ? error : mpi::raise(call_.comm, error);
+  }
+
+  int send() { return p2p::send(sender_); }
+  int post(MPI_Request* request) { return post_send(sender_, request); }
+
+ private:
+  SendCall call_;
+  Sender sender_;
+  Buffers buffers_;
+  transfer::Buffer copy_;
+  std::optional<mpi::IntCount> as_bytes_;
+};
+
+void withdraw(MPI_Request* receive) {
+  cancel(receive);
+  free_request(receive);
+}
+
+class PostedExchange final : public Operation {
+ public:
+  PostedExchange(const SendCall& out, Buffers buffers) : half_(out, buffers) {}
+
+  int post(const ReceiveCall& in) {
+    int error = half_.secure();
+    if (error == MPI_SUCCESS) error = post_receive(in, &receive_);
+    if (error != MPI_SUCCESS) return error;
+    error = half_.post(&send_);
+    if (error != MPI_SUCCESS) withdraw(&receive_);
+    return error;
+  }
+
+  State advance(bool look) override {
+    if (finished() || !look || std::exchange(advancing_, true)) return finished() ? State::ready : State::waiting;
+    test(receive_, &status_);
+    test(send_, MPI_STATUS_IGNORE);
+    advancing_ = false;
+    if (!finished()) return State::waiting;
+    PMPI_Grequest_complete(request);
+    return State::ready;
+  }
+
+  int conclude(MPI_Status& status) const override {
+    const int untouched = status.MPI_ERROR;
+    status = status_;
+    status.MPI_ERROR = untouched;
+    return error_;
+  }
+
+  bool cancel() override {
+    if (receive_ != MPI_REQUEST_NULL) p2p::cancel(&receive_);
+    return true;
+  }
+
+ private:
+  bool finished() const { return !advancing_ && receive_ == MPI_REQUEST_NULL && send_ == MPI_REQUEST_NULL; }
+
+  void test(MPI_Request& half, MPI_Status* status) {
+    if (half == MPI_REQUEST_NULL) return;
+    const int error = complete({Quorum::one, Patience::test, 1, &half, status});
+    if (error != MPI_SUCCESS) error_ = error;
+  }
+
+  SendHalf half_;
+  MPI_Request receive_ = MPI_REQUEST_NULL;
+  MPI_Request send_ = MPI_REQUEST_NULL;
+  MPI_Status status_{};
+  bool advancing_ = false;  // testing a half advances other operations, this one among them
+  int error_ = MPI_SUCCESS;
+};
+
+}  // namespace
+
+int exchange(const SendCall& out, const ReceiveCall& in, Buffers buffers, MPI_Status* status) {
+  SendHalf half(out, buffers);
+  if (!half.concerns_us() && !any_active() && !is_watched(in)) {
+    const int error = buffers == Buffers::replace
+                          ? call_unlocked(native.Sendrecv_replace, in.buffer, in.count, in.type, out.destination, out.tag,
+                                          in.source, in.tag, in.comm, status)
+                          : call_unlocked(native.Sendrecv, out.buffer, out.count, out.type, out.destination, out.tag,
+                                          in.buffer, in.count, in.type, in.source, in.tag, in.comm, status);
+    if (error != MPI_SUCCESS) after_failed_receive(error, status);
+    return error;
+  }
+  MPI_Request receive = MPI_REQUEST_NULL;
+  int error = half.secure();
+  if (error == MPI_SUCCESS) error = post_receive(in, &receive);
+  if (error != MPI_SUCCESS) return error;
+  error = half.send();
+  if (error == MPI_SUCCESS) return finish_receive(in, &receive, status);
+  withdraw(&receive);
+  return error;
+}
+
+int post_exchange(const SendCall& out, const ReceiveCall& in, Buffers buffers, MPI_Request* request) {
+  const auto posted = std::make_shared<PostedExchange>(out, buffers);
+  const int error = posted->post(in);
+  if (error != MPI_SUCCESS) return error;
+  *request = posted->request = new_generalized_request();
+  engine->operations.add(*request, posted);
+  engine->operations.activate(posted);
+  return MPI_SUCCESS;
+}
+
+}  // namespace compmpi::p2p

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "shim/p2p/send.hpp"
+#include "shim/transfer/outgoing.hpp"
+
+namespace compmpi::p2p {
+
+// The fate of one message: asks the policy and, if it says so, sends a note, a head and the chunks.
+class Sender {
+ public:
+  Sender(const SendCall& call, CommunicatorRef communicator);
+
+  const SendCall& call() const { return call_; }
+
+  // The same message, from another buffer.
+  void take_data_from(const SendCall& copy) { call_ = copy; }
+
+  // Whether begin() might do anything. If not, the message has been counted as left alone.
+  bool concerns_us() const { return peer_ != nullptr; }
+
+  // True if the message is on its way compressed, or error() says why not. If false, the caller must post it
+  // plain before giving up the lock, since a note may have gone ahead.
+  bool begin();
+  bool is_literal() const { return concerns_us() && bytes_ == engine->head_bytes(); }
+  int error() const { return error_; }
+
+  // Either encodes the rest at once, or does so at the receiver's pace until done().
+  void post_all();
+  void linger();
+
+  // After post_all(): whether the send may complete.
+  bool done();
+
+  // The program will not wait for this send.
+  void detach() { detached_ = true; }
+
+ private:
+  std::optional<policy::Reason> obstacle() const;
+  std::optional<policy::Reason> prepare();
+  void post_head();
+  void release_source();
+  Stream stream() const;
+
+  SendCall call_;
+  CommunicatorRef communicator_;
+  std::size_t bytes_;
+  const Peer* peer_ = nullptr;
+  std::optional<transfer::PackedReader> source_;
+  std::shared_ptr<transfer::Outgoing> outgoing_;
+  bool awaits_match_ = false;
+  bool detached_ = false;
+  int error_ = MPI_SUCCESS;
+};
+
+}  // namespace compmpi::p2p

@@ -1,0 +1,106 @@
+#include "shim/p2p/watched_receive.hpp"
+
+#include "shim/mpi/errors.hpp"
+
+namespace compmpi::p2p {
+
+WatchedReceive::WatchedReceive(CommunicatorRef communicator, const ReceiveCall& call, Origin origin)
+    : communicator_(std::move(communicator)),
+      source_(call.source),
+      tag_(call.tag),
+      origin_(origin),
+      buffer_{call.buffer, call.count, call.type, mpi::layout_of(call.type)},
+      type_hold_(call.type),
+      posted_(engine->channel.meter.read()) {
+  if (!buffer_.layout.takes_a_head) bounce_ = engine->channel.pool.take(buffer_.bytes());
+}
+
+bool WatchedReceive::could_claim(const Stream& stream) const {
+  return state_ == State::waiting && origin_ == Origin::pattern && communicator_->id() == stream.communicator &&
+         (source_ == MPI_ANY_SOURCE || source_ == stream.source) && (tag_ == MPI_ANY_TAG || tag_ == stream.tag);
+}
+
+void WatchedReceive::look() {
+  int done = 0;
+  int error = MPI_SUCCESS;
+  MPI_Status status;
+  {
+    const mpi::QuietErrors quiet(error_target());
+    error = native.Request_get_status(request, &done, &status);
+  }
+  if (done != 0 || error != MPI_SUCCESS) completed(status, error);
+}
+
+Operation::State WatchedReceive::advance(bool may_look) {
+  if (state_ == State::waiting && may_look) look();
+  if (state_ == State::working && incoming_->advance()) {
+    if (error_ == MPI_SUCCESS) error_ = incoming_->error();
+    incoming_.reset();
+    state_ = State::ready;
+  }
+  return state_;
+}
+
+void WatchedReceive::completed(const MPI_Status& status, int error) {
+  if (state_ != State::waiting) return;
+  state_ = State::ready;
+  int cancelled = 0;
+  if (error == MPI_SUCCESS) PMPI_Test_cancelled(&status, &cancelled);
+  if (error != MPI_SUCCESS || cancelled != 0) return;
+
+  transfer::Channel& channel = engine->channel;
+  const std::size_t bytes = mpi::received_bytes(status);
+  const Peer& peer = communicator_->peer(status.MPI_SOURCE);
+  if (!peer.left_alone && bytes == engine->head_bytes()) {
+    const Stream stream{communicator_->id(), status.MPI_SOURCE, status.MPI_TAG};
+    transfer::PackedReader reader(channel, buffer_);
+    const Bytes arrived = bounce_ ? Bytes(bounce_.get(), bytes) : reader.read(0, bytes);
+    if (transfer::is_head(channel, arrived)) return take_head(peer, stream, arrived);
+    if (origin_ == Origin::pattern) engine->notes.claim_literal(peer.world_rank, stream);
+  } else if (!peer.left_alone && bytes >= channel.job.settings.smallest_considered()) {
+    channel.meter.add_plain_message(peer.world_rank, bytes, posted_);
+  }
+  if (bounce_) take_plain(std::min(bytes, buffer_.bytes()));
+}
+
+void WatchedReceive::take_plain(std::size_t bytes) {
+  error_ = transfer::Packer(engine->channel, buffer_).unpack(0, {bounce_.get(), bytes});
+}
+
+void WatchedReceive::take_head(const Peer& peer, const Stream& stream, Bytes head) {
+  const auto descriptor = load<transfer::Descriptor>(head.data());
+  if (!transfer::is_intact(descriptor)) {
+    engine->notes.doubt_oldest(stream.source, stream.tag);
+    error_ = transfer::damaged_message_error();
+    return;
+  }
+  constexpr std::int64_t surely_waited_ns = 40'000;
+  const transfer::Meter& meter = engine->channel.meter;
+  const std::int64_t before_head_ns = meter.read().waited_ns - surely_waited_ns;
+  const bool on_time = posted_.waited_ns <= before_head_ns && meter.attentive_since(before_head_ns);
+  incoming_ = std::make_unique<transfer::Incoming>(engine->channel, peer.world_rank, head, buffer_, on_time);
+  engine->notes.claim_head(peer.world_rank, stream, descriptor.serial);
+  true_bytes_ = std::min<std::size_t>(descriptor.message_bytes, buffer_.bytes());
+  if (descriptor.message_bytes > buffer_.bytes()) error_ = MPI_ERR_TRUNCATE;
+  state_ = State::working;
+}
+
+int WatchedReceive::conclude(MPI_Status& status) const {
+  // In bytes: the two MPI libraries count the elements of other types differently here.
+  if (true_bytes_) PMPI_Status_set_elements_x(&status, MPI_BYTE, static_cast<MPI_Count>(*true_bytes_));
+  return error_;
+}
+
+int WatchedReceive::start(MPI_Request* handle, const OperationRef& self) {
+  const int error = native.Start(handle);
+  if (error != MPI_SUCCESS) return error;
+  request = *handle;
+  state_ = State::waiting;
+  posted_ = engine->channel.meter.read();
+  true_bytes_.reset();
+  error_ = MPI_SUCCESS;
+  engine->operations.activate(self);
+  return MPI_SUCCESS;
+}
+
+}  // namespace compmpi::p2p

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "shim/mpi/sizes.hpp"
+#include "shim/p2p/receive.hpp"
+#include "shim/transfer/incoming.hpp"
+
+namespace compmpi::p2p {
+
+class WatchedReceive final : public Operation {
+ public:
+  // A message from MPI_Mprobe has claimed its note, and has neither source nor tag to be matched by.
+  enum class Origin : unsigned char { pattern, matched_probe };
+
+  WatchedReceive(CommunicatorRef communicator, const ReceiveCall& call, Origin origin);
+
+  // Calls post(buffer, count, type) with what the MPI library is to receive into.
+  template <class Post>
+  int post_with(Post post) {
+    if (!bounce_) return post(buffer_.address, buffer_.count, buffer_.type);
+    const auto bytes = mpi::IntCount::of_bytes(buffer_.bytes());
+    return post(bounce_.get(), bytes.count(), bytes.type());
+  }
+
+  bool could_claim(const Stream& stream) const;
+
+  // Sees whether the message has come, and claims its note. Unlike advance(), this keeps the lock.
+  void look();
+
+  State advance(bool may_look) override;
+  void completed(const MPI_Status& status, int error) override;
+  int conclude(MPI_Status& status) const override;
+  MPI_Comm error_target() const override { return communicator_->handle_for_errors(); }
+  int start(MPI_Request* handle, const OperationRef& self) override;
+
+ private:
+  void take_head(const Peer& peer, const Stream& stream, Bytes head);
+  void take_plain(std::size_t bytes);
+
+  CommunicatorRef communicator_;
+  int source_;
+  int tag_;
+  Origin origin_;
+  transfer::UserBuffer buffer_;
+  mpi::DatatypeHold type_hold_;
+  transfer::Buffer bounce_;  // stands in for a buffer whose datatype cannot take a head
+
+  State state_ = State::waiting;
+  transfer::Meter::Reading posted_;
+  std::unique_ptr<transfer::Incoming> incoming_;
+  std::optional<std::size_t> true_bytes_;
+  int error_ = MPI_SUCCESS;
+};
+
+}  // namespace compmpi::p2p

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <unordered_map>
+#include <utility>
+
+#include "policy/link.hpp"
+#include "policy/sampler.hpp"
+#include "shim/mpi/lock.hpp"
+
+namespace compmpi::transfer {
+
+// Measures how fast data reaches this rank. Its clock runs only inside MPI calls, so that the program's own
+// work never looks like a slow link, and it counts all arrivals, since concurrent messages share the wire.
+class Meter {
+ public:
+  struct Reading {
+    std::int64_t waited_ns = 0;
+    std::int64_t codec_ns = 0;
+    std::int64_t arrived_bytes = 0;
+
+    Reading operator-(const Reading& earlier) const {
+      return {waited_ns - earlier.waited_ns, codec_ns - earlier.codec_ns, arrived_bytes - earlier.arrived_bytes};
+    }
+  };
+
+  // The clock runs while one of these lives.
+  class Running {
+   public:
+    explicit Running(Meter& meter) : meter_(meter) {
+      if (meter_.depth_++ > 0) return;
+      meter_.started_ns_ = policy::steady_ns();
+      if (meter_.started_ns_ - meter_.stopped_ns_ > longest_pause_ns) meter_.attentive_since_ns_ = meter_.totals_.waited_ns;
+    }
+    ~Running() {
+      if (--meter_.depth_ > 0) return;
+      meter_.stopped_ns_ = policy::steady_ns();
+      meter_.totals_.waited_ns += meter_.stopped_ns_ - meter_.started_ns_;
+    }
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+
+   private:
+    Meter& meter_;
+  };
+
+  Reading read() const {
+    Reading reading = totals_;
+    if (depth_ > 0) reading.waited_ns += policy::steady_ns() - started_ns_;
+    return reading;
+  }
+
+  // Whether the rank has stayed in MPI calls ever since the clock showed `waited_ns`.
+  bool attentive_since(std::int64_t waited_ns) const { return attentive_since_ns_ <= waited_ns; }
+
+  // Runs a codec without the lock, and returns how long it took.
+  template <class Work>
+  std::int64_t time_codec(Work work) {
+    const std::int64_t start_ns = policy::steady_ns();
+    {
+      const Unlocked unlocked;
+      work();
+    }
+    const std::int64_t ns = policy::steady_ns() - start_ns;
+    totals_.codec_ns += ns;
+    return ns;
+  }
+
+  void add_arrival(std::size_t bytes) { totals_.arrived_bytes += static_cast<std::int64_t>(bytes); }
+
+  // An uncompressed message has arrived for a receive that was posted at `posted`.
+  void add_plain_message(int peer, std::size_t bytes, const Reading& posted) {
+    add_arrival(bytes);
+    auto& waits = plain_waits_[key_of(peer, bytes)];
+    std::shift_right(waits.begin(), waits.end(), 1);
+    waits[0] = read() - posted;
+  }
+
+  // The shortest wait among the latest such messages, a late sender being the usual cause of longer ones; or 0.
+  // Each message is reported once. The caller holds a FloatScope.
+  double take_plain_ns_per_byte(int peer, std::size_t message_bytes) {
+    const auto found = plain_waits_.find(key_of(peer, message_bytes));
+    if (found == plain_waits_.end()) return 0;
+    double least = 0;
+    for (const Reading& wait : std::exchange(found->second, {})) {
+      if (wait.arrived_bytes == 0) continue;
+      const double ns_per_byte = static_cast<double>(wait.waited_ns + 1) / static_cast<double>(wait.arrived_bytes);
+      least = least == 0 ? ns_per_byte : std::min(least, ns_per_byte);
+    }
+    return least;
+  }
+
+ private:
+  static constexpr std::int64_t longest_pause_ns = 20'000;  // a loop around MPI_Test counts as one call
+
+  static std::int64_t key_of(int peer, std::size_t bytes) { return 2 * std::int64_t{peer} + (bytes < policy::bulk_bytes ? 0 : 1); }
+
+  Reading totals_;
+  unsigned depth_ = 0;
+  std::int64_t started_ns_ = 0;
+  std::int64_t stopped_ns_ = 0;
+  std::int64_t attentive_since_ns_ = 0;
+  std::unordered_map<std::int64_t, std::array<Reading, 4>> plain_waits_;
+};
+
+}  // namespace compmpi::transfer

@@ -1,0 +1,113 @@
+#include "shim/transfer/packed.hpp"
+
+#include <climits>
+
+#include "shim/mpi/gpu_runtime.hpp"
+#include "shim/mpi/sizes.hpp"
+
+namespace compmpi::transfer {
+namespace {
+
+// Through integers, as the address may be MPI_BOTTOM.
+std::byte* offset_by(void* address, MPI_Count bytes) {
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// Makes `buffer` at least `bytes` long, with `kept` at its front.
+void restage(BufferPool& pool, Buffer& buffer, std::size_t bytes, Bytes kept) {
+  Buffer larger = capacity_of(buffer) < bytes ? pool.take(bytes) : Buffer();
+  std::byte* front = larger ? larger.get() : buffer.get();
+  if (!kept.empty() && kept.data() != front) std::memmove(front, kept.data(), kept.size());
+  if (larger) buffer = std::move(larger);
+}
+
+}  // namespace
+
+Packer::Packer(Channel& channel, const UserBuffer& buffer)
+    : channel_(channel), buffer_(buffer), maybe_on_device_(mpi::gpu_runtime_loaded()) {
+  if (buffer.layout.dense(buffer.count) && !maybe_on_device_) direct_ = offset_by(buffer.address, buffer.layout.first_byte);
+}
+
+void* Packer::item_at(std::size_t offset) const {
+  return offset_by(buffer_.address, static_cast<MPI_Count>(offset / item_bytes()) * buffer_.layout.extent);
+}
+
+// Where it does not, a message to ourselves does the same job, a little more slowly.
+bool Packer::suits_mpi_pack(const void* item, std::size_t bytes) const {
+  return item != nullptr && bytes <= INT_MAX && bytes % item_bytes() == 0 && !maybe_on_device_;
+}
+
+int Packer::pack(std::size_t offset, MutableBytes packed) const {
+  const Job& job = channel_.job;
+  if (direct_ != nullptr) {
+    std::memcpy(packed.data(), direct_ + offset, packed.size());
+    return MPI_SUCCESS;
+  }
+  const void* item = item_at(offset);
+  const auto items = static_cast<int>(packed.size() / item_bytes());
+  int position = 0;
+  if (suits_mpi_pack(item, packed.size())) {
+    return PMPI_Pack(item, items, buffer_.type, packed.data(), static_cast<int>(packed.size()), &position, job.side);
+  }
+  const auto bytes = mpi::IntCount::of_bytes(packed.size());
+  return native.Sendrecv(item, items, buffer_.type, job.rank, self_tag, packed.data(), bytes.count(), bytes.type(),
+                         job.rank, self_tag, job.side, MPI_STATUS_IGNORE);
+}
+
+int Packer::unpack(std::size_t offset, Bytes packed) const {
+  const Job& job = channel_.job;
+  if (direct_ != nullptr || packed.empty()) {
+    std::ranges::copy(packed, direct_ + (packed.empty() ? 0 : offset));
+    return MPI_SUCCESS;
+  }
+  void* item = item_at(offset);
+  const auto items = static_cast<int>(divide_up(packed.size(), item_bytes()));
+  int position = 0;
+  if (suits_mpi_pack(item, packed.size())) {
+    return PMPI_Unpack(packed.data(), static_cast<int>(packed.size()), &position, item, items, buffer_.type, job.side);
+  }
+  const auto bytes = mpi::IntCount::of_bytes(packed.size());
+  return native.Sendrecv(packed.data(), bytes.count(), bytes.type(), job.rank, self_tag, item, items, buffer_.type,
+                         job.rank, self_tag, job.side, MPI_STATUS_IGNORE);
+}
+
+Bytes PackedReader::read(std::size_t offset, std::size_t bytes) {
+  if (packer_.direct() != nullptr) return {packer_.direct() + offset, bytes};
+  if (offset < staged_from_ || offset + bytes > staged_to_) {
+    const bool overlaps = offset >= staged_from_ && offset < staged_to_;
+    const std::size_t from = overlaps ? offset : offset - offset % packer_.item_bytes();
+    const std::size_t to = round_up(offset + bytes, packer_.item_bytes());
+    const Bytes kept = overlaps ? Bytes(staging_.get() + (from - staged_from_), staged_to_ - from) : Bytes();
+    restage(packer_.channel().pool, staging_, to - from, kept);
+    const int error = packer_.pack(from + kept.size(), MutableBytes(staging_.get(), to - from).subspan(kept.size()));
+    if (error != MPI_SUCCESS) error_ = error;
+    staged_from_ = from;
+    staged_to_ = to;
+  }
+  return {staging_.get() + (offset - staged_from_), bytes};
+}
+
+PackedWriter::PackedWriter(Channel& channel, const UserBuffer& buffer, std::size_t message_bytes)
+    : packer_(channel, buffer), end_(std::min(message_bytes, buffer.bytes())) {}
+
+MutableBytes PackedWriter::prepare(std::size_t bytes) {
+  if (goes_direct(bytes)) return {packer_.direct() + position_, bytes};
+  const std::size_t incomplete_item = packer_.direct() != nullptr ? 0 : std::min(packer_.item_bytes(), end_);
+  restage(packer_.channel().pool, staging_, incomplete_item + bytes, {staging_.get(), staged_});
+  return {staging_.get() + staged_, bytes};
+}
+
+int PackedWriter::commit(std::size_t bytes) {
+  const bool in_place = goes_direct(bytes);
+  const std::size_t wanted = std::min(bytes, end_ - position_);
+  const std::size_t from = position_ - staged_;
+  position_ += wanted;
+  if (in_place) return MPI_SUCCESS;
+  const Bytes staged(staging_.get(), position_ - from);
+  staged_ = position_ == end_ || packer_.direct() != nullptr ? 0 : staged.size() % packer_.item_bytes();
+  const int error = packer_.unpack(from, staged.first(staged.size() - staged_));
+  restage(packer_.channel().pool, staging_, staged_, staged.last(staged_));
+  return error;
+}
+
+}  // namespace compmpi::transfer

@@ -1,0 +1,46 @@
+// What travels besides chunks, and on which tags of the side communicator. docs/protocol.md explains it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "codecs/chunk.hpp"
+#include "policy/link.hpp"
+
+namespace compmpi::transfer {
+
+// Ranks refuse to work together unless they agree on this.
+constexpr std::uint32_t protocol_version = 1;
+
+using Nonce = std::array<std::uint64_t, 2>;
+
+// The start of a head. The rest of the head is the start of the first chunk.
+struct Descriptor {
+  Nonce nonce;
+  std::uint64_t serial;  // of the transfer's note
+  std::uint64_t message_bytes;
+  std::uint32_t chunk_bytes;        // of the message in each chunk but the last
+  std::uint32_t first_chunk_bytes;  // encoded
+  std::uint32_t slot;
+  std::uint32_t checksum;  // of all before it
+};
+
+inline std::uint32_t checksum_of(const Descriptor& descriptor) {
+  return codecs::checksum(std::as_bytes(std::span(&descriptor, 1)).first(offsetof(Descriptor, checksum)));
+}
+
+// From receiver to sender, once the last chunk is decoded.
+struct Receipt {
+  policy::Arrival arrival;
+  double decode_ns = 0;
+};
+
+constexpr int note_tag = 0;
+constexpr int self_tag = 1;
+
+// Each unfinished transfer of a sender has a slot. Every MPI has tags for this many.
+constexpr std::uint32_t slot_count = 16000;
+constexpr int chunk_tag(std::uint32_t slot) { return static_cast<int>(2 + 2 * slot); }
+constexpr int receipt_tag(std::uint32_t slot) { return chunk_tag(slot) + 1; }
+
+}  // namespace compmpi::transfer
