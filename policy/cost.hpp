@@ -20,35 +20,39 @@ constexpr double transfer_overhead_ns = 20e3;
 // The processor time that TCP takes for a byte. A link this fast leaves none to hide a codec in.
 constexpr double host_ns_per_byte = 0.35;
 
+// Over a slower link than this, the cost of handling a message does not show.
+constexpr double slow_ns_per_byte = 2;
+
 struct Route {
   double ns_per_byte;
-  bool duplex;  // this rank is receiving too, so one core both encodes and decodes
+  bool duplex = false;  // this rank is receiving too, so one core both encodes and decodes
+  double drag = 1;      // how much longer than this model says compressed transfers have been taking
+  std::size_t eager_bytes = 60 * KiB;  // the longest message that leaves without a round trip
 };
 
 inline double plain_ns(std::size_t bytes, const Route& route) { return static_cast<double>(bytes) * route.ns_per_byte; }
 
-// Just under the eager limit of TCP transports: such chunks leave without a round trip.
-constexpr std::size_t eager_chunk_bytes = 60 * KiB;
-
-// How much of a message goes into a chunk: enough to fill an eager message, but little enough that a slow
-// codec does not keep the wire waiting.
-inline std::size_t chunk_raw_bytes(const Performance& codec) {
+// How much of a message goes into a chunk. Chunks should be eager, since the replies that longer ones wait
+// for queue behind data going the other way; but a fast link cannot afford many short ones. And a slow codec
+// must not keep the wire waiting.
+inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec) {
   constexpr double longest_encode_ns = 80e3;
   constexpr std::size_t granule = 8 * KiB;
-  const double filling = eager_chunk_bytes * std::max(0.9 * codec.ratio, 1.0);
+  const bool too_short = route.eager_bytes < 32 * KiB && route.ns_per_byte < slow_ns_per_byte;
+  const double filling = static_cast<double>(too_short ? 128 * KiB : route.eager_bytes) * std::max(0.9 * codec.ratio, 1.0);
   const double bytes = std::min(filling, longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01));
-  return std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 32 * KiB, 256 * KiB);
+  return std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 2 * granule, 384 * KiB);
 }
 
 // The stages overlap, so apart from the first encoding and the last decoding the slowest one sets the pace.
 inline double compressed_ns(std::size_t bytes, const Route& route, const Performance& codec) {
   const auto all = static_cast<double>(bytes);
-  const auto first = static_cast<double>(std::min(bytes, chunk_raw_bytes(codec)));
+  const auto first = static_cast<double>(std::min(bytes, chunk_raw_bytes(route, codec)));
   const double both = codec.encode_ns_per_byte + codec.decode_ns_per_byte;
   const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
   const double wire = all / codec.ratio * route.ns_per_byte;
   const double processor = (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
-  return transfer_overhead_ns + first * both + std::max(wire, processor);
+  return transfer_overhead_ns + first * both + route.drag * std::max(wire, processor);
 }
 
 }  // namespace compmpi::policy

@@ -2,47 +2,75 @@
 
 #include <algorithm>
 
-#include "policy/cost.hpp"
-
 namespace compmpi::policy {
 
-void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
-  const double bytes = std::max(arrival.bytes, 1.0);
-  const double waited_ns = std::max(arrival.waited_ns - (message_bytes < bulk_bytes ? transfer_overhead_ns / 2 : 0), 0.0);
-  const bool long_enough = bytes >= std::min<double>(bulk_bytes, 0.6 * static_cast<double>(message_bytes));
-  // Codecs hide behind a slow wire, but add to a wire that keeps the processor busy.
-  const bool wire_bound = waited_ns > 1.25 * (arrival.codec_ns + host_ns_per_byte * bytes);
-  const bool telling = long_enough && (wire_bound || arrival.codec_ns <= 0.7 * arrival.waited_ns);
-  const double seen = !telling ? 0 : (wire_bound ? waited_ns : waited_ns - arrival.codec_ns) / bytes;
+void RecentMedian::add(double sample) {
+  samples_ = {sample, samples_[0], samples_[1]};
+  std::array<double, 3> sorted = samples_;
+  std::ranges::sort(sorted);
+  value_ = sorted[1] > 0 ? sorted[1] : sample;
+}
 
-  // A late receiver sees a link faster than it is, so its figure can confirm but not lower an estimate.
-  if (telling && (arrival.on_time || seen > ns_per_byte_)) {
-    add_sample(seen);
-  } else if (seen > ns_per_byte_ / 2) {
-    unconfirmed_ = 0;
-  } else if (!arrival.on_time && arrival.plain_ns_per_byte > 0) {
-    add_sample(std::max(seen, arrival.plain_ns_per_byte));
+void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
+  constexpr double fastest_ns_per_byte = 0.005;
+  const double bytes = std::max(arrival.bytes, 1.0);
+  const double waited_ns = arrival.waited_ns - (message_bytes < bulk_bytes ? transfer_overhead_ns / 2 : 0);
+  const bool long_enough = bytes >= std::min<double>(bulk_bytes, 0.6 * static_cast<double>(message_bytes));
+  // The codecs may have run beside the wire or held it up, so its time for a byte is between these two.
+  const double at_most = std::max(waited_ns / bytes, fastest_ns_per_byte);
+  const double at_least = long_enough ? std::max(at_most - arrival.codec_ns / bytes, fastest_ns_per_byte) : 0;
+  if (!arrival.on_time) return observe_late(at_least, arrival.plain_ns_per_byte);
+
+  // Over a fast link our own messages may be the slow part, and only a plain one shows what the link can do.
+  // But a long wait for that one may just mean that its sender was late.
+  const double plain = arrival.plain_ns_per_byte;
+  const bool plain_is_sound = plain > 0 && plain < 1.3 * at_most;
+  const bool codecs_matter = at_least < 0.7 * at_most;
+  if (at_least > slow_ns_per_byte) {
+    confirm(at_most, 1);
+  } else if (long_enough && (plain_is_sound || (plain > 0 && !codecs_matter))) {
+    const double wire = std::min(plain, at_most);
+    const double expected = std::max(wire, at_most - at_least + std::min(wire, host_ns_per_byte));
+    confirm(wire, std::max(at_most / expected, 1.0));
   } else {
-    ++unconfirmed_;
-    remedy_ = arrival.on_time ? Probe::stored : Probe::plain;
+    if (long_enough && at_most < ns_per_byte()) rate_.add(at_most);
+    doubt(long_enough && plain == 0 ? Probe::plain : Probe::stored);
   }
 }
 
-void Link::add_sample(double ns_per_byte) {
-  constexpr double fastest_ns_per_byte = 0.005;
-  samples_ = {std::max(ns_per_byte, fastest_ns_per_byte), samples_[0], samples_[1]};
-  std::array<double, 3> sorted = samples_;
-  std::ranges::sort(sorted);
-  const double before = ns_per_byte_;
-  ns_per_byte_ = sorted[1] > 0 ? sorted[1] : samples_[0];  // the median, or the smaller of two
-  surprised_ = samples_[0] > 2 * ns_per_byte_ || samples_[1] == 0;
-  if (samples_[1] > 0 && (ns_per_byte_ > 2 * before || ns_per_byte_ < before / 2)) patience_ = 1;
+// A late receiver finds the chunks buffered and sees a link faster than it is. Its wait for a plain message,
+// though, is all the link's doing.
+void Link::observe_late(double at_least, double plain_ns_per_byte) {
+  if (at_least > std::max(ns_per_byte(), slow_ns_per_byte)) {
+    confirm(at_least, 1);
+  } else if (at_least > std::max(ns_per_byte() / 2, slow_ns_per_byte)) {
+    unconfirmed_ = 0;
+  } else if (plain_ns_per_byte > 0) {
+    confirm(plain_ns_per_byte, drag_.value());
+  } else {
+    doubt(Probe::plain);
+  }
+}
+
+void Link::confirm(double sample, double drag) {
+  const double before = ns_per_byte();
+  const bool first = !measured();
+  rate_.add(sample);
+  drag_.add(drag);
+  surprised_ = first || sample > 2 * ns_per_byte();
+  if (!first && (ns_per_byte() > 2 * before || ns_per_byte() < before / 2)) patience_ = 1;
   unconfirmed_ = 0;
+  remedy_ = Probe::none;
+}
+
+void Link::doubt(Probe remedy) {
+  ++unconfirmed_;
+  remedy_ = remedy;
 }
 
 Link::Probe Link::next_probe() {
   constexpr unsigned most_patience = 256;
-  if (unconfirmed_ <= patience_) return Probe::none;
+  if (unconfirmed_ < patience_) return Probe::none;
   unconfirmed_ = 0;
   patience_ = std::min(4 * patience_, most_patience);
   return remedy_;

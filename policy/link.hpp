@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "policy/cost.hpp"
+
 namespace compmpi::policy {
 
 // What the receiver saw of one transfer. Only the receiver can time a link: a send returns when its bytes are
@@ -20,6 +22,20 @@ struct Arrival {
 // Messages from this size up are timed apart from smaller ones, whose time is mostly latency and bursts.
 constexpr std::size_t bulk_bytes = std::size_t{32} * 1024;
 
+// The median of the last three samples, or the smaller of the first two: one interruption changes nothing.
+class RecentMedian {
+ public:
+  explicit RecentMedian(double until_sampled) : value_(until_sampled) {}
+
+  void add(double sample);  // above 0
+  double value() const { return value_; }
+  bool sampled() const { return samples_[0] > 0; }
+
+ private:
+  double value_;
+  std::array<double, 3> samples_{};  // the newest first; 0 where there is none yet
+};
+
 class Link {
  public:
   // 1 Gb/s. Starting with compression costs a fast link a message or two, and is how it gets measured.
@@ -27,14 +43,16 @@ class Link {
 
   enum class Probe : std::uint8_t {
     none,
-    stored,  // compressed messages are too short to time: send the start of one uncompressed
-    plain,   // the receiver comes late and finds them buffered: see how long it waits for a plain one
+    stored,  // compressed messages say too little: send the start of one uncompressed
+    plain,   // see how long the receiver waits for a plain message
   };
 
-  explicit Link(double ns_per_byte) : ns_per_byte_(ns_per_byte) {}
+  explicit Link(double ns_per_byte) : rate_(ns_per_byte) {}
 
-  double ns_per_byte() const { return ns_per_byte_; }
-  bool measured() const { return samples_[0] > 0; }
+  double ns_per_byte() const { return rate_.value(); }
+  double drag() const { return drag_.value(); }
+  Probe remedy() const { return remedy_; }
+  bool measured() const { return rate_.sampled(); }
   void observe(std::size_t message_bytes, const Arrival& arrival);
 
   // While compressing: how to send the next message so that an estimate in doubt gets checked.
@@ -45,10 +63,12 @@ class Link {
   bool spend(double probe_ns);
 
  private:
-  void add_sample(double ns_per_byte);
+  void observe_late(double at_least, double plain_ns_per_byte);
+  void confirm(double sample, double drag);
+  void doubt(Probe remedy);
 
-  double ns_per_byte_;
-  std::array<double, 3> samples_{};  // the newest first; 0 where there is none yet
+  RecentMedian rate_;
+  RecentMedian drag_{1};
   unsigned unconfirmed_ = 0;         // transfers in a row that told us nothing
   unsigned patience_ = 1;
   Probe remedy_ = Probe::none;

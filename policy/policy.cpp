@@ -12,27 +12,31 @@ std::size_t size_class(const Message& message) { return message.bytes < bulk_byt
 
 Decision leave_alone(Reason reason) { return {reason, {}}; }
 
-Decision compress(const Message& message, const Choice& choice) {
-  return {std::nullopt, choice, chunk_raw_bytes(choice.performance),
+Decision compress(const Message& message, const Route& route, const Choice& choice) {
+  return {std::nullopt, choice, chunk_raw_bytes(route, choice.performance),
           static_cast<std::size_t>(static_cast<double>(message.bytes) / choice.performance.ratio)};
 }
 
 // Enough to time a link, without losing much of a large message to it.
-Decision starting_stored(Decision decision) {
-  decision.chunk_bytes = 56 * KiB;
-  decision.stored_bytes = 2 * decision.chunk_bytes;
+Decision starting_stored(Decision decision, const Route& route) {
+  decision.chunk_bytes = chunk_raw_bytes(route, {});
+  decision.stored_bytes = route.ns_per_byte < slow_ns_per_byte ? MiB : 96 * KiB;
   return decision;
 }
 
 }  // namespace
 
-Policy::Policy(const Settings& settings, Clock clock)
-    : settings_(settings), clock_(clock), chooser_(settings, clock), streams_(remembered_streams) {}
+Policy::Policy(const Settings& settings, std::size_t eager_bytes, Clock clock)
+    : settings_(settings), eager_bytes_(eager_bytes), clock_(clock), chooser_(settings, clock), streams_(remembered_streams) {}
 
 Link& Policy::link_for(const Message& message) {
   const std::size_t index = size_class(message);
   const std::int64_t key = 2 * std::int64_t{message.peer} + static_cast<std::int64_t>(index);
   return links_.try_emplace(key, latest_ns_per_byte_[index]).first->second;
+}
+
+Route Policy::route_of(const Message& message, const Link& link) const {
+  return {link.ns_per_byte(), message.duplex, link.drag(), eager_bytes_};
 }
 
 Policy::Stream& Policy::stream_for(const Message& message) {
@@ -44,15 +48,16 @@ Policy::Stream& Policy::stream_for(const Message& message) {
 Decision Policy::decide(const Message& message, Content& content) {
   const FloatScope scope;
   if (settings_.force) {
-    Choice choice = chooser_.choose(message, {Link::assumed_ns_per_byte, false}, content);
+    const Route route{Link::assumed_ns_per_byte, false, 1, eager_bytes_};
+    Choice choice = chooser_.choose(message, route, content);
     // Where chunks end can decide what is lost, so no timing may move them.
     if (choice.candidate.codec == codecs::CodecId::bounded) choice.performance.encode_ns_per_byte = 0;
     if (choice.candidate.codec == codecs::CodecId::zfp) choice.performance = {2, codecs::zfp_codec.encode_ns_per_byte};
-    return compress(message, choice);
+    return compress(message, route, choice);
   }
   Link& link = link_for(message);
   Stream& stream = stream_for(message);
-  const double message_ns = plain_ns(message.bytes, {link.ns_per_byte(), false});
+  const double message_ns = plain_ns(message.bytes, {link.ns_per_byte()});
   if (stream.skip > 0) {
     --stream.skip;
     link.earn(message_ns);
@@ -67,7 +72,7 @@ Decision Policy::decide(const Message& message, Content& content) {
   // Look ever more rarely, but only until looking costs next to nothing.
   constexpr double share_for_looking = 0.003;
   constexpr unsigned most_doublings = 6;
-  constexpr Route fast_route{0.1, false};  // a link that only ever carries random data is never measured
+  constexpr Route fast_route{0.1};  // a link that only ever carries random data is never measured
   const double looking_ns = share_for_looking * (link.measured() ? message_ns : plain_ns(message.bytes, fast_route));
   const double affordable = static_cast<double>(clock_() - start) / looking_ns;
   stream.skip = static_cast<unsigned>(std::min<double>((1U << stream.misses) - 1, affordable));
@@ -78,21 +83,21 @@ Decision Policy::decide(const Message& message, Content& content) {
 }
 
 Decision Policy::weigh(const Message& message, Content& content, Link& link) {
-  const Route route{link.ns_per_byte(), message.duplex};
+  const Route route = route_of(message, link);
   const Choice choice = chooser_.choose(message, route, content);
   const double without_ns = plain_ns(message.bytes, route);
   const double with_ns = compressed_ns(message.bytes, route, choice.performance);
   if (with_ns * least_gain < without_ns) {
     const Link::Probe probe = link.next_probe();
     if (probe == Link::Probe::plain) return leave_alone(Reason::measuring);
-    return probe == Link::Probe::stored ? starting_stored(compress(message, choice)) : compress(message, choice);
+    return probe == Link::Probe::stored ? starting_stored(compress(message, route, choice), route) : compress(message, route, choice);
   }
   if (choice.performance.ratio < least_gain + 0.02) return leave_alone(Reason::incompressible);
   // Only a compressed transfer can show that the link has slowed down. Its sample may be wrong, hence the floor.
   const bool affordable = link.spend(std::max(with_ns - without_ns, 0.3 * without_ns));
   if (!affordable) return leave_alone(Reason::fast_link);
-  const Decision probe = compress(message, choice);
-  return probe.wire_bytes < 2 * bulk_bytes || choice.performance.ratio > 4 ? starting_stored(probe) : probe;
+  const Decision probe = compress(message, route, choice);
+  return probe.wire_bytes < 2 * bulk_bytes || link.remedy() == Link::Probe::stored ? starting_stored(probe, route) : probe;
 }
 
 std::int64_t Policy::observe(const Message& message, const Decision& decision, const Outcome& outcome) {
@@ -104,7 +109,7 @@ std::int64_t Policy::observe(const Message& message, const Decision& decision, c
   const Performance achieved{bytes / static_cast<double>(outcome.wire_bytes), outcome.encode_ns / bytes,
                              outcome.decode_ns / bytes};
   if (decision.stored_bytes == 0) chooser_.observe(decision.choice, achieved);
-  const Route route{link.ns_per_byte(), message.duplex};
+  const Route route = route_of(message, link);
   return static_cast<std::int64_t>(plain_ns(message.bytes, route) - compressed_ns(message.bytes, route, achieved));
 }
 
@@ -120,7 +125,7 @@ std::int64_t Policy::stall_limit_ns(const Message& message, std::size_t wire_byt
   const FloatScope scope;
   // A full socket takes nothing more until much of it has drained.
   constexpr std::size_t socket_bytes = 4 * MiB;
-  const double drain_ns = plain_ns(std::min(wire_bytes_in_flight, socket_bytes), {link_for(message).ns_per_byte(), false});
+  const double drain_ns = plain_ns(std::min(wire_bytes_in_flight, socket_bytes), {link_for(message).ns_per_byte()});
   return settings_.linger_seconds == 0 ? 0 : static_cast<std::int64_t>(1e9 * settings_.linger_seconds + 2 * drain_ns);
 }
 

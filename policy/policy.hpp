@@ -27,7 +27,8 @@ struct Outcome {
 
 class Policy {
  public:
-  explicit Policy(const Settings& settings, Clock clock = steady_ns);
+  // `eager_bytes`: see Route.
+  Policy(const Settings& settings, std::size_t eager_bytes, Clock clock = steady_ns);
 
   Decision decide(const Message& message, Content& content);
 
@@ -50,10 +51,12 @@ class Policy {
   };
 
   Link& link_for(const Message& message);
+  Route route_of(const Message& message, const Link& link) const;
   Stream& stream_for(const Message& message);
   Decision weigh(const Message& message, Content& content, Link& link);
 
   const Settings& settings_;
+  std::size_t eager_bytes_;
   Clock clock_;
   Chooser chooser_;
   std::unordered_map<std::int64_t, Link> links_;

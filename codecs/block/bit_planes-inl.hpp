@@ -30,6 +30,20 @@ HWY_INLINE hn::Vec<Quad> part(V vector, std::size_t index) {
   }
 }
 
+// Moves each part up by one, with the last of `before` in the first place.
+template <class D>
+HWY_INLINE hn::Vec<D> previous_parts(D d, hn::Vec<D> vector, hn::Vec<D> before) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return before;
+  } else {
+    return hn::ConcatLowerUpper(d, vector, before);
+  }
+}
+
+struct Unchanged {
+  HWY_INLINE void operator()(BlockVectors& /*v*/) const {}
+};
+
 // Transposes the 8 x 8 bits that one byte position holds across the vectors, in three calls.
 template <int Distance>
 HWY_INLINE void exchange_bits(BlockVectors& v, std::uint32_t low_bits) {
@@ -37,7 +51,7 @@ HWY_INLINE void exchange_bits(BlockVectors& v, std::uint32_t low_bits) {
     if ((j & Distance) != 0) continue;
     const auto differ = hn::And(hn::Xor(hn::ShiftRight<Distance>(v[j]), v[j + Distance]), hn::Set(Words(), low_bits));
     v[j + Distance] = hn::Xor(v[j + Distance], differ);
-    v[j] = hn::Xor(v[j], hn::ShiftLeft<Distance>(differ));
+    v[j] = hn::Xor(v[j], Distance == 1 ? hn::Add(differ, differ) : hn::ShiftLeft<Distance>(differ));
   }
 }
 
@@ -69,17 +83,19 @@ HWY_INLINE void transpose_words(WordVector* v) {
 constexpr std::size_t first_plane(std::size_t j) { return j % 4 * 8 + j / 4 * 4; }
 
 // Writes each block's width and that many planes. Returns the end of the planes, and scribbles 128 bytes on.
+// `start` may change the words once they are in registers. Memory is idle meanwhile, so `upcoming` is fetched.
+template <class Start>
 HWY_NOINLINE std::uint32_t* pack_blocks(const std::uint32_t* HWY_RESTRICT words, std::size_t blocks,
-                                        std::uint8_t* HWY_RESTRICT widths, std::uint32_t* HWY_RESTRICT planes) {
+                                        std::uint8_t* HWY_RESTRICT widths, std::uint32_t* HWY_RESTRICT planes, const std::byte* upcoming, Start start) {
   for (std::size_t block = 0; block < blocks; block += blocks_at_once) {
     BlockAddresses from;
     for (std::size_t i = 0; i < blocks_at_once; ++i) from[i] = words + (block + i) * block_values;
+    prefetch<sizeof(BlockVectors)>(upcoming, block * block_values * 4);
     BlockVectors v;
+    COMPMPI_UNROLL for (std::size_t j = 0; j < 8; ++j) v[j] = load_parts(Words(), from, 4 * j);
+    start(v);
     auto any = hn::Zero(Words());
-    COMPMPI_UNROLL for (std::size_t j = 0; j < 8; ++j) {
-      v[j] = load_parts(Words(), from, 4 * j);
-      any = hn::Or(any, v[j]);
-    }
+    COMPMPI_UNROLL for (const auto& vector : v) any = hn::Or(any, vector);
     any = hn::Or(any, hn::Shuffle1032(any));
     any = hn::Or(any, hn::Shuffle2301(any));
     transpose_bits(v);
@@ -96,10 +112,10 @@ HWY_NOINLINE std::uint32_t* pack_blocks(const std::uint32_t* HWY_RESTRICT words,
   return planes;
 }
 
-// Reads up to 128 bytes past the last plane.
-template <bool Zigzag>
+// Reads up to 128 bytes past the last plane. `finish` may change the words while they are still in registers.
+template <class Finish>
 HWY_NOINLINE void unpack_blocks(const std::uint8_t* HWY_RESTRICT widths, const std::uint32_t* HWY_RESTRICT planes,
-                                std::size_t blocks, std::uint32_t* HWY_RESTRICT words) {
+                                std::size_t blocks, std::uint32_t* HWY_RESTRICT words, Finish finish) {
   static constexpr auto masks = [] {
     std::array<std::array<std::uint32_t, 4>, 33> table{};
     for (unsigned width = 0; width <= 32; ++width) table[width].fill(static_cast<std::uint32_t>((1ULL << width) - 1));
@@ -108,6 +124,7 @@ HWY_NOINLINE void unpack_blocks(const std::uint8_t* HWY_RESTRICT widths, const s
   for (std::size_t block = 0; block < blocks; block += blocks_at_once) {
     BlockAddresses from;
     BlockAddresses mask_of;
+    prefetch<sizeof(BlockVectors)>(words + block * block_values, 2 * KiB);
     for (std::size_t i = 0; i < blocks_at_once; ++i) {
       from[i] = planes;
       mask_of[i] = masks[widths[block + i]].data();
@@ -120,11 +137,11 @@ HWY_NOINLINE void unpack_blocks(const std::uint8_t* HWY_RESTRICT widths, const s
     transpose_bytes(v);
     transpose_bits(v);
     const auto mask = load_parts(Words(), mask_of, 0);
+    COMPMPI_UNROLL for (auto& vector : v) vector = hn::And(vector, mask);
+    finish(v);
     COMPMPI_UNROLL for (std::size_t j = 0; j < 8; ++j) {
-      auto value = hn::And(v[j], mask);
-      if constexpr (Zigzag) value = hn::Xor(hn::ShiftRight<1>(value), sign_of(hn::ShiftLeft<31>(value)));
       COMPMPI_UNROLL for (std::size_t i = 0; i < blocks_at_once; ++i) {
-        hn::StoreU(part(value, i), Quad(), words + (block + i) * block_values + 4 * j);
+        hn::StoreU(part(v[j], i), Quad(), words + (block + i) * block_values + 4 * j);
       }
     }
   }

@@ -22,10 +22,11 @@ HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "codecs/block/lanes-inl.hpp"
 #include "codecs/block/bit_planes-inl.hpp"
-#include "codecs/block/word_stream-inl.hpp"
+#include "codecs/block/quantise-inl.hpp"
+#include "codecs/block/word_encoder-inl.hpp"
+#include "codecs/block/word_decoder-inl.hpp"
 #include "codecs/block/sparse-inl.hpp"
 #include "codecs/block/integer_tile-inl.hpp"
-#include "codecs/block/quantise-inl.hpp"
 #include "codecs/block/tiles-inl.hpp"
 // clang-format on
 
@@ -60,8 +61,8 @@ std::byte* encode_bounded(const Encoding& encoding, Bytes raw, std::byte* payloa
 }
 
 bool decode(std::size_t width, Bytes tiles, double scale, MutableBytes raw) {
-  if (width == 1) return decode_tiles<std::uint8_t>(tiles, 0, raw);
-  if (width == 2) return decode_tiles<std::uint16_t>(tiles, 0, raw);
+  if (width == 1) return decode_tiles<std::uint8_t>(tiles, scale, raw);
+  if (width == 2) return decode_tiles<std::uint16_t>(tiles, scale, raw);
   if (width == 4) return decode_tiles<std::uint32_t>(tiles, scale, raw);
   return decode_tiles<std::uint64_t>(tiles, scale, raw);
 }
@@ -125,7 +126,7 @@ std::size_t bounded_encoder(const Encoding& encoding, Bytes raw, std::byte* payl
 }
 
 bool exact_decoder(Element element, Bytes payload, MutableBytes raw) {
-  return HWY_DYNAMIC_DISPATCH(decode)(width_of(element), payload, 0, raw);
+  return HWY_DYNAMIC_DISPATCH(decode)(width_of(element), payload, 1, raw);
 }
 
 bool bounded_decoder(Element element, Bytes payload, MutableBytes raw) {

@@ -48,6 +48,8 @@ struct StreamHeader {
   std::uint8_t lag = 1;
   std::uint8_t shift = 0;     // low bits that are zero in every word, and dropped
   std::uint8_t sign_low = 0;  // 1: the top bit moves to the bottom, so that floats of either sign lie close
+
+  bool operator==(const StreamHeader&) const = default;
 };
 
 }  // namespace compmpi::codecs::block

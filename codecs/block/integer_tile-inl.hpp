@@ -88,9 +88,9 @@ class IntegerEncoder {
 
 class IntegerDecoder {
  public:
-  IntegerDecoder(Scratch& scratch, const std::byte* readable_end) : scratch_(scratch), readable_end_(readable_end) {}
+  IntegerDecoder(Scratch& scratch, const std::byte* readable_end, double scale) : scratch_(scratch), readable_end_(readable_end), floats_(scale), doubles_(scale) {}
 
-  // `in` ends where the tile does.
+  // `in` ends where the tile does. A quantised tile comes out as floats.
   template <class T>
   bool decode(ByteReader& in, std::uint16_t flags, std::size_t count, T* values) {
     if (in.rest().empty()) {
@@ -116,8 +116,8 @@ class IntegerDecoder {
   }
 
  private:
-  bool decode_streams(ByteReader& in, std::uint16_t /*flags*/, std::size_t count, std::uint32_t* values) {
-    return decode_words(in, readable_end_, count, scratch_, values);
+  bool decode_streams(ByteReader& in, std::uint16_t flags, std::size_t count, std::uint32_t* values) {
+    return decode_words(in, readable_end_, count, scratch_, (flags & TileHeader::quantised) != 0 ? &floats_ : nullptr, values);
   }
 
   bool decode_streams(ByteReader& in, std::uint16_t flags, std::size_t count, std::uint64_t* values) {
@@ -125,17 +125,20 @@ class IntegerDecoder {
     auto* low = scratch_.words.as<std::uint32_t>();
     auto* high = low + tile_values<std::uint64_t>;
     const bool narrow = (flags & TileHeader::narrow) != 0;
-    if (!decode_streams(in, flags, count, low) || !(narrow || decode_streams(in, flags, count, high))) return false;
+    if (!decode_streams(in, 0, count, low) || !(narrow || decode_streams(in, 0, count, high))) return false;
     for (std::size_t i = 0; i < count; i += lanes<std::uint32_t>) {
       const auto lows = hn::Load(d, low + i);
       hn::StoreInterleaved2(lows, narrow ? sign_of(lows) : hn::Load(d, high + i), d,
                             reinterpret_cast<std::uint32_t*>(values + i));
     }
+    if ((flags & TileHeader::quantised) != 0) doubles_.dequantise(values, count);
     return true;
   }
 
   Scratch& scratch_;
   const std::byte* readable_end_;
+  Grid<float> floats_;
+  Grid<double> doubles_;
 };
 
 }  // namespace compmpi::codecs::block::HWY_NAMESPACE

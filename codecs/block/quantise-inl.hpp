@@ -1,4 +1,4 @@
-// Floats to integers within a bound. Each value is checked; one that fails is an exception and travels whole.
+// Floats to integers within a bound. A value that would break it is an exception and travels whole.
 // Included once for each vector unit, by block_codec.cpp.
 
 namespace compmpi::codecs::block::HWY_NAMESPACE {
@@ -30,27 +30,41 @@ class Grid : FloatBits<Float> {
  public:
   static constexpr std::uint16_t tile_flags = TileHeader::quantised;
 
-  explicit Grid(double scale, double bound = 0)
-      : scale_(static_cast<Float>(scale)),
-        bound_(static_cast<Float>(bound)),
-        limit_(std::bit_cast<Bits>(std::max(max_steps / scale_, Limits::min()))) {}
+  explicit Grid(double scale) : scale_(static_cast<Float>(scale)) {}
 
-  HWY_INLINE Vector quantise(Vector bits, Mask& acceptable) const {
+  Grid(double scale, double bound) : scale_(static_cast<Float>(scale)), bound_(static_cast<Float>(bound)) {
+    // The product and the quotient each err by half an epsilon of the steps, on top of half a step.
+    const double safe_steps = 0.9 * (scale * bound - 0.5) / Limits::epsilon() - 1;
+    limit_ = limit_for(max_steps);
+    safe_limit_ = limit_for(static_cast<Float>(std::min<double>(safe_steps, max_steps)));
+  }
+
+  HWY_INLINE Vector quantise(Vector bits) const {
     const Lanes<Float> d;
-    const auto value = hn::BitCast(d, bits);
-    const auto shifted = hn::Add(hn::Mul(value, hn::Set(d, scale_)), hn::Set(d, rounder));
-    const auto close = hn::Lt(hn::Abs(hn::Sub(value, unshift(shifted))), hn::Set(d, bound_));
-    acceptable = hn::And(hn::RebindMask(Lanes<Bits>(), close), Base::ordinary(bits, limit_));
+    const auto shifted = hn::Add(hn::Mul(hn::BitCast(d, bits), hn::Set(d, scale_)), hn::Set(d, rounder));
     return hn::Sub(hn::BitCast(Lanes<Bits>(), shifted), hn::Set(Lanes<Bits>(), std::bit_cast<Bits>(rounder)));
   }
 
-  void dequantise(const Bits* HWY_RESTRICT steps, std::size_t count, Bits* HWY_RESTRICT values) const {
+  HWY_INLINE Vector dequantise(Vector steps) const {
+    const Lanes<Float> d;
+    const auto shifted = hn::BitCast(d, hn::Add(steps, hn::Set(Lanes<Bits>(), std::bit_cast<Bits>(rounder))));
+    return hn::BitCast(Lanes<Bits>(), hn::Div(hn::Sub(shifted, hn::Set(d, rounder)), hn::Set(d, scale_)));
+  }
+
+  void dequantise(Bits* values, std::size_t count) const {
     const Lanes<Bits> d;
     const Grid grid = *this;  // in registers, whatever `values` aliases
     COMPMPI_UNROLL for (std::size_t i = 0; i < count; i += lanes<Bits>) {
-      const auto shifted = hn::Add(hn::Load(d, steps + i), hn::Set(d, std::bit_cast<Bits>(rounder)));
-      hn::StoreU(hn::BitCast(d, grid.unshift(hn::BitCast(Lanes<Float>(), shifted))), d, values + i);
+      hn::StoreU(grid.dequantise(hn::LoadU(d, values + i)), d, values + i);
     }
+  }
+
+  HWY_INLINE Mask surely_fine(Vector bits) const { return Base::ordinary(bits, safe_limit_); }
+
+  HWY_INLINE Mask fine(Vector bits, Vector steps) const {
+    const Lanes<Float> d;
+    const auto error = hn::Abs(hn::Sub(hn::BitCast(d, bits), hn::BitCast(d, dequantise(steps))));
+    return hn::And(hn::RebindMask(Lanes<Bits>(), hn::Lt(error, hn::Set(d, bound_))), Base::ordinary(bits, limit_));
   }
 
  private:
@@ -58,13 +72,13 @@ class Grid : FloatBits<Float> {
   static constexpr auto max_steps = static_cast<Float>(Bits{1} << (Limits::digits - 2));
   static constexpr Float rounder = 3 * max_steps;
 
-  HWY_INLINE hn::Vec<Lanes<Float>> unshift(hn::Vec<Lanes<Float>> shifted) const {
-    return hn::Div(hn::Sub(shifted, hn::Set(Lanes<Float>(), rounder)), hn::Set(Lanes<Float>(), scale_));
-  }
+  // Stays clear of the largest floats, which could be rounded up to infinity.
+  Bits limit_for(Float steps) const { return std::bit_cast<Bits>(std::clamp(steps / scale_, Limits::min(), Limits::max() / 2)); }
 
   Float scale_;
-  Float bound_;
-  Bits limit_;
+  Float bound_ = 0;
+  Bits limit_ = 0;
+  Bits safe_limit_ = 0;  // below it, a value is within the bound with no need to check
 };
 
 // Rounds to a number of significant bits. The results are floats, whose zero low bits the streams drop.
@@ -78,12 +92,13 @@ class Precision : FloatBits<Float> {
 
   explicit Precision(int significant_bits) : half_(Bits{1} << (Limits::digits - significant_bits - 1)) {}
 
-  HWY_INLINE Vector quantise(Vector bits, Mask& acceptable) const {
+  HWY_INLINE Vector quantise(Vector bits) const {
     const Lanes<Bits> d;
-    const auto rounded = hn::AndNot(hn::Set(d, 2 * half_ - 1), hn::Add(bits, hn::Set(d, half_)));
-    acceptable = hn::Or(Base::ordinary(bits, std::bit_cast<Bits>(Limits::infinity()) - half_), hn::Eq(rounded, bits));
-    return rounded;
+    return hn::AndNot(hn::Set(d, 2 * half_ - 1), hn::Add(bits, hn::Set(d, half_)));
   }
+
+  HWY_INLINE Mask surely_fine(Vector bits) const { return Base::ordinary(bits, std::bit_cast<Bits>(Limits::infinity()) - half_); }
+  HWY_INLINE Mask fine(Vector bits, Vector rounded) const { return hn::Or(surely_fine(bits), hn::Eq(rounded, bits)); }
 
  private:
   Bits half_;
@@ -96,13 +111,21 @@ std::optional<std::size_t> quantise_tile(const Quantiser quantiser, const Bits* 
                                          std::size_t count, Scratch& scratch) {
   const Lanes<Bits> d;
   Bits* HWY_RESTRICT integers = scratch.integers.as<Bits>();
+  const std::size_t padded = round_up(count, padding_values);
+  auto all_fine = hn::Eq(hn::Zero(d), hn::Zero(d));
+  COMPMPI_UNROLL for (std::size_t i = 0; i < padded; i += lanes<Bits>) {
+    const auto bits = hn::LoadU(d, values + i);
+    hn::Store(quantiser.quantise(bits), d, integers + i);
+    all_fine = hn::And(all_fine, quantiser.surely_fine(bits));
+  }
+  if (hn::AllTrue(d, all_fine)) return 0;
+
   std::size_t exceptions = 0;
-  for (std::size_t i = 0; i < round_up(count, padding_values); i += lanes<Bits>) {
-    hn::Mask<Lanes<Bits>> acceptable;
-    hn::Store(quantiser.quantise(hn::LoadU(d, values + i), acceptable), d, integers + i);
-    if (HWY_LIKELY(hn::AllTrue(d, acceptable))) continue;
+  for (std::size_t i = 0; i < padded; i += lanes<Bits>) {
+    const auto fine = quantiser.fine(hn::LoadU(d, values + i), hn::Load(d, integers + i));
+    if (HWY_LIKELY(hn::AllTrue(d, fine))) continue;
     std::array<std::uint8_t, 8> failed{};
-    hn::StoreMaskBits(d, hn::Not(acceptable), failed.data());
+    hn::StoreMaskBits(d, hn::Not(fine), failed.data());
     for (unsigned left = failed[0]; left != 0; left &= left - 1) {
       const std::size_t index = i + std::countr_zero(left);
       integers[index] = index > 0 ? integers[index - 1] : 0;  // the cheapest filler
@@ -123,11 +146,14 @@ Range finite_range_of(Bytes bytes) {
   std::array<Float, step> tail;
   tail.fill(std::numeric_limits<Float>::infinity());
   const std::size_t count = bytes.size() / sizeof(Float);
-  for (std::size_t i = 0; i < count; i += step) {
+  // The second step starts at a cache line, and sees a few values again.
+  const std::size_t past_line = reinterpret_cast<std::uintptr_t>(bytes.data()) % 64 / sizeof(Float);
+  for (std::size_t i = 0; i < count; i += i == 0 ? step - past_line : step) {
     const Float* values = reinterpret_cast<const Float*>(bytes.data()) + i;
     if (HWY_UNLIKELY(count - i < step)) {
       values = static_cast<Float*>(std::memcpy(tail.data(), values, (count - i) * sizeof(Float)));
     }
+    prefetch<sizeof(Float) * step>(values, 4 * KiB);
     const auto a = hn::LoadU(d, values);
     const auto b = hn::LoadU(d, values + lanes<Float>);
     const auto c = hn::LoadU(d, values + 2 * lanes<Float>);

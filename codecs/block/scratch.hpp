@@ -27,6 +27,7 @@ struct Scratch {
   Tile non_zeros;  // a sparse tile's values
   Tile words;      // values widened to, or split into, 32-bit words
   Tile planes;     // bit planes too near the end of a chunk to be read in place
+  const std::byte* upcoming = nullptr;  // the next tile to be encoded
   std::array<std::uint16_t, max_tile_values> exceptions;
   // Zeros, then the residuals: the first sums look back into the zeros.
   alignas(64) std::array<std::uint32_t, history_words + max_tile_values> history_and_residuals{};

@@ -33,6 +33,7 @@ std::byte* encode_tiles(Bytes raw, std::byte* out, const std::byte* give_up, con
   for (std::size_t first = 0; first < total; first += tile_values<T>) {
     const std::size_t count = std::min(total - first, tile_values<T>);
     const T* values = reinterpret_cast<const T*>(raw.data()) + first;
+    scratch.upcoming = reinterpret_cast<const std::byte*>(values + count);
     if (count % padding_values != 0) {
       values = static_cast<T*>(std::memcpy(scratch.padded.as<T>(), values, count * sizeof(T)));
       pad_with_zeros(scratch.padded.as<T>(), count);
@@ -46,18 +47,13 @@ std::byte* encode_tiles(Bytes raw, std::byte* out, const std::byte* give_up, con
 }
 
 template <class T>
-bool decode_tile(ByteReader in, std::size_t count, double scale, IntegerDecoder& integers, Scratch& scratch, T* values) {
+bool decode_tile(ByteReader in, std::size_t count, IntegerDecoder& integers, T* values) {
   TileHeader header;
   if (!in.rest().empty() && !in.read(header)) return false;
   const std::byte* indices = in.take(round_up(header.exceptions * sizeof(std::uint16_t), 4));
   const std::byte* exceptions = in.take(header.exceptions * sizeof(T));
   if (indices == nullptr || exceptions == nullptr) return false;
-  const bool quantised = (header.flags & TileHeader::quantised) != 0;
-  if (!integers.decode(in, header.flags, count, quantised ? scratch.integers.as<T>() : values)) return false;
-  if (quantised) {
-    if (!(scale > 0)) return false;
-    if constexpr (sizeof(T) >= 4) Grid<hwy::MakeFloat<T>>(scale).dequantise(scratch.integers.as<T>(), count, values);
-  }
+  if (!integers.decode(in, header.flags, count, values)) return false;
   for (std::size_t i = 0; i < header.exceptions; ++i) {
     const auto index = load<std::uint16_t>(indices + i * sizeof(std::uint16_t));
     if (index >= count) return false;
@@ -69,7 +65,7 @@ bool decode_tile(ByteReader in, std::size_t count, double scale, IntegerDecoder&
 template <class T>
 bool decode_tiles(Bytes payload, double scale, MutableBytes raw) {
   auto& scratch = per_thread<Scratch>();
-  IntegerDecoder integers(scratch, payload.data() + payload.size());
+  IntegerDecoder integers(scratch, payload.data() + payload.size(), scale);
   ByteReader in(payload);
   const std::size_t total = raw.size() / sizeof(T);
   const std::byte* table = in.take(round_up(divide_up(total, tile_values<T>) * sizeof(std::uint16_t), 4));
@@ -80,7 +76,7 @@ bool decode_tiles(Bytes payload, double scale, MutableBytes raw) {
     const std::byte* tile = in.take(tile_bytes);
     T* destination = reinterpret_cast<T*>(raw.data()) + first;
     T* values = count % padding_values == 0 ? destination : scratch.padded.as<T>();
-    if (tile == nullptr || !decode_tile(ByteReader({tile, tile_bytes}), count, scale, integers, scratch, values)) {
+    if (tile == nullptr || !decode_tile(ByteReader({tile, tile_bytes}), count, integers, values)) {
       return false;
     }
     if (values != destination) std::memcpy(destination, values, count * sizeof(T));

@@ -98,6 +98,7 @@ void Sender::post_all() {
   while (!outgoing_->all_posted()) {
     outgoing_->poll();
     outgoing_->post_next(*source_);
+    engine->operations.progress();
   }
   release_source();
 }

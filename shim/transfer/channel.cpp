@@ -6,6 +6,13 @@
 namespace compmpi::transfer {
 namespace {
 
+// Just under what each MPI library sends eagerly over TCP, where it matters most.
+#ifdef OPEN_MPI
+constexpr std::size_t eager_bytes = 60 * KiB;
+#else
+constexpr std::size_t eager_bytes = 17 * KiB;
+#endif
+
 // The budget is shared out: three quarters for sends, an eighth for receives, and the rest, with whatever
 // sends leave unused, for idle buffers.
 std::size_t sending_budget(const Job& job) { return job.settings.memory / 4 * 3; }
@@ -15,7 +22,7 @@ std::size_t idle_budget(const Job& job, std::size_t held) {
 
 }  // namespace
 
-Channel::Channel(Job settled) : job(std::move(settled)), policy(job.settings) { pool.keep_at_most(idle_budget(job, 0)); }
+Channel::Channel(Job settled) : job(std::move(settled)), policy(job.settings, eager_bytes) { pool.keep_at_most(idle_budget(job, 0)); }
 
 void Channel::post_bytes(int peer, int tag, Bytes record) {
   Parcel& parcel = parcels_.emplace_back();

@@ -67,7 +67,7 @@ bool Incoming::advance() {
       const bool failed = native.Test(&next.request, &arrived, &status) != MPI_SUCCESS;
       if (arrived == 0 && !failed) return false;
       if (!failed) bytes = mpi::received_bytes(status);
-      note_arrival(bytes);
+      note_arrival(bytes, next.buffer.get());
     }
     decode({next.buffer.get(), next.prefix_bytes + bytes});
     channel_.receiving_bytes -= capacity_of(next.buffer);
@@ -78,8 +78,14 @@ bool Incoming::advance() {
   return true;
 }
 
-void Incoming::note_arrival(std::size_t bytes) {
+void Incoming::note_arrival(std::size_t bytes, const std::byte* chunk) {
   channel_.meter.add_arrival(bytes);
+  // A message that starts with stored chunks does so to have them timed, with no codec in the way.
+  const bool stored = load<codecs::ChunkHeader>(chunk).codec == codecs::CodecId::none;
+  if (decoded_chunks_ == 0) starts_stored_ = stored;
+  if (starts_stored_ && !stored) timing_over_ = true;
+  if (timing_over_) return;
+  ++timed_chunks_;
   const Meter::Reading now = channel_.meter.read();
   const Meter::Reading gap = now - at_last_arrival_;
   if (gap.waited_ns > longest_gap_.waited_ns) longest_gap_ = gap;
@@ -100,7 +106,7 @@ void Incoming::send_receipt() {
   const FloatScope scope;
   // Among many gaps, the longest is likely one in which the sender was busy elsewhere.
   constexpr std::size_t many_chunks = 8;
-  const Meter::Reading span = at_last_arrival_ - at_head_ - (chunks_ >= many_chunks ? longest_gap_ : Meter::Reading{});
+  const Meter::Reading span = at_last_arrival_ - at_head_ - (timed_chunks_ >= many_chunks ? longest_gap_ : Meter::Reading{});
   const policy::Arrival arrival{static_cast<double>(span.arrived_bytes), static_cast<double>(span.waited_ns),
                                 static_cast<double>(span.codec_ns),
                                 channel_.meter.take_plain_ns_per_byte(peer_, descriptor_.message_bytes),

@@ -36,7 +36,7 @@ class Incoming {
   std::size_t raw_bytes_of(std::size_t chunk) const;
   void expect(Buffer buffer, std::size_t prefix_bytes);
   void fill_window();
-  void note_arrival(std::size_t bytes);
+  void note_arrival(std::size_t bytes, const std::byte* chunk);
   void decode(Bytes chunk);
   void send_receipt();
 
@@ -52,6 +52,9 @@ class Incoming {
   int error_ = MPI_SUCCESS;
 
   bool on_time_;
+  bool starts_stored_ = false;
+  bool timing_over_ = false;
+  std::size_t timed_chunks_ = 0;
   Meter::Reading at_head_;
   Meter::Reading at_last_arrival_;
   Meter::Reading longest_gap_;

@@ -2,6 +2,7 @@
 
 #include "codecs/chunk.hpp"
 #include "codecs/float_scope.hpp"
+#include "shim/transfer/pump.hpp"
 
 namespace compmpi::transfer {
 namespace {
@@ -98,7 +99,7 @@ bool Outgoing::window_open() const { return !paced_ || posted_.size() < paced_wi
 
 bool Outgoing::poll() {
   for (int done = 0; !posted_.empty(); posted_.pop_front()) {
-    native.Test(&posted_.front().request, &done, MPI_STATUS_IGNORE);
+    pump(&posted_.front().request, &done, MPI_STATUS_IGNORE);
     if (done == 0) return false;
     quiet_since_ns_ = 0;
     if (!paced_) continue;
@@ -130,7 +131,9 @@ bool Outgoing::receiver_stalled() {
 void Outgoing::account_for_receipt() {
   const FloatScope scope;
   policy::Outcome outcome{wire_bytes_, static_cast<double>(encode_ns_), receipt_.decode_ns, receipt_.arrival};
-  outcome.arrival.codec_ns = std::max(outcome.arrival.codec_ns, static_cast<double>(encode_ns_ - encode_before_head_ns_));
+  if (decision_.stored_bytes == 0) {
+  outcome.arrival.codec_ns = std::max(outcome.arrival.codec_ns, static_cast<double>(encode_ns_ - encode_before_head_ns_));}
+  if (getenv("DBG")) fprintf(stderr,"[%d] %s N=%zu wire=%zu chunk=%zu enc=%.0f dec=%.0f | B=%.0f wait=%.0f codec=%.0f plain=%.2f ontime=%d\n", channel_.job.rank, codecs::codec_of(encoding_.codec).name.data(), message_.bytes, wire_bytes_, chunk_bytes_, outcome.encode_ns/1e3, outcome.decode_ns/1e3, outcome.arrival.bytes, outcome.arrival.waited_ns/1e3, outcome.arrival.codec_ns/1e3, outcome.arrival.plain_ns_per_byte, outcome.arrival.on_time); // DBG
   channel_.statistics.saved_ns += channel_.policy.observe(message_, decision_, outcome);
 }
 

@@ -1,7 +1,9 @@
-// Streams of 32-bit words: choosing a predictor, and coding what it leaves.
+// Streams of 32-bit words: choosing a predictor, and packing what it leaves.
 // Included once for each vector unit, by block_codec.cpp.
 
 namespace compmpi::codecs::block::HWY_NAMESPACE {
+
+HWY_INLINE WordVector zigzag(WordVector step) { return hn::Xor(hn::Add(step, step), sign_of(step)); }
 
 // Maps words to numbers that are close together when the values are, and back.
 template <bool SignLow>
@@ -14,15 +16,13 @@ struct Ordering {
     return hn::BitCast(Words(), hn::ShiftRightSame(as_signed(word), shift));
   }
 
-  HWY_INLINE void store(WordVector number, std::uint32_t* to) const {
-    const auto word = SignLow ? hn::Or(hn::ShiftLeftSame(hn::ShiftRight<1>(number), shift), hn::ShiftLeft<31>(number))
-                              : hn::ShiftLeftSame(number, shift);
-    hn::StoreU(word, Words(), to);
+  HWY_INLINE WordVector word_of(WordVector number) const {
+    if constexpr (SignLow) return hn::Or(hn::ShiftLeftSame(hn::ShiftRight<1>(number), shift), hn::ShiftLeft<31>(number));
+    return hn::ShiftLeftSame(number, shift);
   }
 
   HWY_INLINE WordVector difference(const std::uint32_t* word, const std::uint32_t* earlier) const {
-    const auto step = hn::Sub(load(word), load(earlier));
-    return hn::Xor(hn::Add(step, step), sign_of(step));
+    return zigzag(hn::Sub(load(word), load(earlier)));
   }
 
   HWY_INLINE WordVector ceiling(const std::uint32_t* words, std::size_t count) const {
@@ -125,89 +125,43 @@ std::byte* predict(const WordStream& stream, const StreamHeader& header, std::ui
   return out + lag * sizeof(std::uint32_t);
 }
 
+// What predict() does at lag 1, for words that are being packed: a smooth field needs no pass of its own.
+struct Differences {
+  WordVector last;  // of the blocks before
+
+  HWY_INLINE void operator()(BlockVectors& v) {
+    auto before = previous_parts(Words(), v[7], last);
+    last = v[7];
+    COMPMPI_UNROLL for (auto& vector : v) {
+      const auto earlier = hn::CombineShiftRightLanes<3>(Words(), vector, before);
+      before = vector;
+      vector = zigzag(hn::Sub(vector, earlier));
+    }
+  }
+};
+
+template <class Start>
+std::byte* pack(const std::uint32_t* words, std::size_t count, const Scratch& scratch, std::byte* out, Start start) {
+  const std::size_t blocks = divide_up(count, block_values);
+  std::byte* planes = out + round_up(blocks, 4);
+  store(planes - 4, std::uint32_t{0});
+  return reinterpret_cast<std::byte*>(pack_blocks(words, blocks, reinterpret_cast<std::uint8_t*>(out),
+                                                  reinterpret_cast<std::uint32_t*>(planes), scratch.upcoming, start));
+}
+
 inline std::byte* encode_words(const WordStream& stream, Planner& planner, Scratch& scratch, std::byte* out) {
   if (stream.any_bits == 0) return store(out, StreamHeader{Predictor::zero});
   const StreamHeader header = planner.plan(stream);
   out = store(out, header);
   if (header.predictor == Predictor::verbatim) return append_padded(out, stream.words, stream.count * 4);
+  if (header == StreamHeader{Predictor::earlier, 1, 0, 0} && stream.count % padding_values == 0) {
+    const auto first = load<std::uint32_t>(stream.words);
+    return pack(stream.words, stream.count, scratch, store(out, first), Differences{hn::Set(Words(), first)});
+  }
   std::uint32_t* residuals = scratch.residuals();
   out = header.sign_low != 0 ? predict<true>(stream, header, residuals, out) : predict<false>(stream, header, residuals, out);
   pad_with_zeros(residuals, stream.count);
-  const std::size_t blocks = divide_up(stream.count, block_values);
-  std::byte* planes = out + round_up(blocks, 4);
-  store(planes - 4, std::uint32_t{0});
-  return reinterpret_cast<std::byte*>(
-      pack_blocks(residuals, blocks, reinterpret_cast<std::uint8_t*>(out), reinterpret_cast<std::uint32_t*>(planes)));
-}
-
-// Undoes predict(). A running sum at any lag needs no shuffles: a number is the one 8 lags back plus the last
-// 8 residuals, and 8 lags are a whole number of vectors.
-template <bool SignLow>
-void restore(const StreamHeader& header, const std::byte* anchors, std::uint32_t* HWY_RESTRICT residuals,
-             std::size_t count, std::uint32_t* HWY_RESTRICT words) {
-  const Words d;
-  constexpr std::size_t step = lanes<std::uint32_t>;
-  const Ordering<SignLow> order{header.shift};
-  if (header.predictor == Predictor::ceiling) {
-    const auto ceiling = hn::Set(d, load<std::uint32_t>(anchors));
-    for (std::size_t i = 0; i < count; i += step) order.store(hn::Sub(ceiling, hn::Load(d, residuals + i)), words + i);
-    return;
-  }
-  const std::size_t lag = header.lag;
-  for (std::size_t i = 0; i < lag; ++i) residuals[i] += load<std::uint32_t>(anchors + 4 * i);
-  COMPMPI_UNROLL for (std::size_t end = count; end > 0; end -= step) {
-    std::uint32_t* at = residuals + end - step;
-    const auto recent = hn::Add(hn::Load(d, at), hn::LoadU(d, at - lag));
-    hn::Store(hn::Add(recent, hn::Add(hn::LoadU(d, at - 2 * lag), hn::LoadU(d, at - 3 * lag))), d, at);
-  }
-  for (std::size_t column = 0; column < 8 * lag; column += step) {
-    auto number = hn::Zero(d);
-    for (std::size_t i = column; i < count; i += 8 * lag) {
-      number = hn::Add(number, hn::Add(hn::Load(d, residuals + i), hn::LoadU(d, residuals + i - 4 * lag)));
-      order.store(number, words + i);
-    }
-  }
-}
-
-// `words` has room up to a multiple of padding_values. Memory is readable as far as `readable_end`.
-inline bool decode_words(ByteReader& in, const std::byte* readable_end, std::size_t count, Scratch& scratch,
-                         std::uint32_t* words) {
-  StreamHeader header;
-  if (!in.read(header) || header.predictor > Predictor::earlier || header.lag == 0 || header.lag > max_lag ||
-      header.shift > 31) {
-    return false;
-  }
-  if (header.predictor == Predictor::zero) {
-    std::memset(words, 0, count * 4);
-    return true;
-  }
-  if (header.predictor == Predictor::verbatim) {
-    const std::byte* from = in.take(count * 4);
-    if (from != nullptr) std::memcpy(words, from, count * 4);
-    return from != nullptr;
-  }
-  const bool differences = header.predictor == Predictor::earlier;
-  const std::size_t blocks = divide_up(count, block_values);
-  const std::size_t width_bytes = round_up(blocks, 4);
-  const std::byte* anchors = in.take(differences ? header.lag * 4 : 4);
-  const auto* widths = reinterpret_cast<const std::uint8_t*>(in.take(width_bytes));
-  if (anchors == nullptr || widths == nullptr) return false;
-  unsigned plane_count = 0;
-  std::uint8_t widest = 0;
-  for (std::size_t i = 0; i < width_bytes; ++i) {
-    plane_count += widths[i];
-    widest = std::max(widest, widths[i]);
-  }
-  const std::size_t plane_bytes = std::size_t{4} * plane_count;
-  const std::byte* planes = in.take(plane_bytes);
-  if (planes == nullptr || widest > 32) return false;
-  if (readable_end - (planes + plane_bytes) < 128) {
-    planes = static_cast<const std::byte*>(std::memcpy(scratch.planes.bytes.data(), planes, plane_bytes));
-  }
-  std::uint32_t* residuals = scratch.residuals();
-  (differences ? unpack_blocks<true> : unpack_blocks<false>)(widths, reinterpret_cast<const std::uint32_t*>(planes), blocks, residuals);
-  (header.sign_low != 0 ? restore<true> : restore<false>)(header, anchors, residuals, round_up(count, max_lag), words);
-  return true;
+  return pack(residuals, stream.count, scratch, out, Unchanged());
 }
 
 }  // namespace compmpi::codecs::block::HWY_NAMESPACE

@@ -1,0 +1,58 @@
+find_package(nlohmann_json 3 REQUIRED)
+
+add_executable(job_tests ../support/main.cpp command_test.cpp preload_test.cpp shell.cpp)
+target_link_libraries(job_tests PRIVATE test_runner nlohmann_json::nlohmann_json)
+
+# add_job_test(NAME MPI FILTER [COMMAND_PREFIX]...)
+function(add_job_test name mpi filter)
+  add_test(NAME ${name} COMMAND ${ARGN} $<TARGET_FILE:job_tests> ${filter})
+  set(variables MPI=${mpi} LAUNCHER=${${mpi}_LAUNCHER} SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR}
+    PROGRAMS=${CMAKE_CURRENT_BINARY_DIR} CMAKE=${CMAKE_COMMAND})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${job_environment};${variables}" TIMEOUT 300 PROCESSORS 2
+    SKIP_RETURN_CODE 77)
+endfunction()
+
+add_job_test(command none "[command]")
+add_executable(plug_in_host programs/plug_in_host.cpp)
+target_link_libraries(plug_in_host PRIVATE ${CMAKE_DL_LIBS})
+
+# Only its name matters.
+file(CONFIGURE OUTPUT mock_gpu_runtime.c CONTENT "int mock_gpu_runtime;\n")
+add_library(mock_gpu_runtime MODULE ${CMAKE_CURRENT_BINARY_DIR}/mock_gpu_runtime.c)
+set_target_properties(mock_gpu_runtime PROPERTIES OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY mock)
+
+find_program(FORTRAN_COMPILER gfortran)
+
+foreach(mpi IN LISTS COMPMPI_MPIS)
+  add_library(scenario_code-${mpi} OBJECT programs/scenarios.cpp)
+  target_link_libraries(scenario_code-${mpi} PUBLIC ${mpi}::library ${CMAKE_DL_LIBS})
+  add_executable(scenarios-${mpi} programs/linked_main.cpp)
+  target_link_libraries(scenarios-${mpi} PRIVATE scenario_code-${mpi})
+  add_executable(linked-${mpi} programs/linked_main.cpp)
+  target_link_libraries(linked-${mpi} PRIVATE compmpi scenario_code-${mpi})
+  add_library(plug_in-${mpi} MODULE)
+  target_link_libraries(plug_in-${mpi} PRIVATE scenario_code-${mpi})
+  add_library(profiler-${mpi} MODULE programs/profiler.cpp)
+  target_link_libraries(profiler-${mpi} PRIVATE ${mpi}::library)
+  set_target_properties(profiler-${mpi} PROPERTIES CXX_VISIBILITY_PRESET default)
+
+  add_job_test(${mpi}.jobs ${mpi} "[mpi]")
+  add_job_test(${mpi}.cluster ${mpi} "[cluster]"
+    sh -c "\"$SOURCE/scripts/cluster\" --check || exit 77 && exec \"$@\"" sh)
+
+  if(NOT FORTRAN_COMPILER OR NOT ${mpi}_FORTRAN)
+    message(STATUS "compmpi: no Fortran compiler, so no Fortran tests for ${mpi}")
+    continue()
+  endif()
+  add_library(from_c-${mpi} OBJECT programs/from_c.cpp)
+  target_link_libraries(from_c-${mpi} PRIVATE ${mpi}::headers)
+  foreach(binding 77 90 8)
+    set(program fortran-${mpi}-${binding})
+    add_custom_command(OUTPUT ${program}
+      COMMAND ${${mpi}_FORTRAN} -DBINDING=${binding} -fallow-argument-mismatch -w
+        ${CMAKE_CURRENT_SOURCE_DIR}/programs/bindings.F90 $<TARGET_OBJECTS:from_c-${mpi}> -o ${program}
+      DEPENDS programs/bindings.F90 from_c-${mpi} $<TARGET_OBJECTS:from_c-${mpi}>)
+    add_custom_target(build-${program} ALL DEPENDS ${program})
+  endforeach()
+  add_job_test(${mpi}.fortran ${mpi} "[fortran]")
+endforeach()

@@ -1,0 +1,160 @@
+// The library in whole jobs, under the MPI that $MPI names.
+#include "tests/jobs/shell.hpp"
+
+namespace compmpi::test {
+namespace {
+
+const std::string scenario = R"("$PROGRAMS/scenarios-$MPI" )";
+const std::string preload = R"(LD_PRELOAD="$BUILD/lib/libcompmpi.so" )";
+const std::string forced = "COMPMPI_FORCE=1 COMPMPI_REPORT=report.json ";
+
+void check_compressed(const Shell& shell, const Ran& ran, int messages) {
+  CAPTURE(ran.output);
+  REQUIRE(ran.status == 0);
+  CHECK(ran.says("intact"));
+  CHECK_FALSE(ran.says("changed"));
+  CHECK(shell.reported("/messages") >= messages);
+  CHECK(shell.reported("/bytes_after") < shell.reported("/bytes_before") / 2);
+}
+
+bool mpi_is(const std::string& name) { return std::getenv("MPI") == name; }
+
+}  // namespace
+
+TEST_CASE("with no settings it says nothing, also when the launcher is preloaded", "[mpi]") {
+  const Shell shell;
+  CHECK(shell.run(preload + R"("$LAUNCHER" -n 2 )" + scenario + "pass").output == "intact\n");
+  CHECK(shell.job("COMPMPI_FORCE=1", scenario + "pass").output == "intact\n");
+  CHECK(shell.job("COMPMPI_ENABLE=0 COMPMPI_FORCE=1 COMPMPI_REPORT=1", scenario + "pass").output == "intact\n");
+}
+
+TEST_CASE("messages arrive at a late receiver, from MPI_Finalize's callbacks and from exit handlers", "[mpi]") {
+  const Shell shell;
+  for (const char* name : {"late_receiver", "in_finalize", "at_exit"}) check_compressed(shell, shell.job(forced, scenario + name), 1);
+}
+
+TEST_CASE("each codec can be chosen by name", "[mpi]") {
+  const Shell shell;
+  for (const std::string codec : {"exact", "lz4", "zstd"}) {
+    check_compressed(shell, shell.job(std::string(forced).append("COMPMPI_CODEC=").append(codec), scenario + "pass"), 1);
+    CHECK(shell.reported(std::string("/codecs/").append(codec).append("/messages")) == 1);
+  }
+  const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 5 --width 40 )";
+  REQUIRE(shell.job("", wave + "--save field").status == 0);
+  CHECK(shell.job(forced + "COMPMPI_CODEC=zfp", wave + "--compare field").says("difference: 0\n"));
+  CHECK(shell.reported("/codecs/zfp/messages") == 20);
+  CHECK(shell.job(forced + "COMPMPI_LOSSY=rate:8", wave + "--compare field").says("difference: 0.0"));
+  CHECK(shell.reported("/codecs/zfp/bytes_after") < 0.27 * shell.reported("/codecs/zfp/bytes_before"));
+}
+
+TEST_CASE("the report says why traffic was left alone, and what would change that", "[mpi]") {
+  const Shell shell;
+  const Ran ran = shell.job("COMPMPI_REPORT=1", scenario + "mixed");
+  CHECK(ran.count("compmpi:") == 1);
+  CHECK(ran.says("inside one node (to change: COMPMPI_FORCE=1)"));
+  CHECK(ran.says("estimated time saved"));
+  REQUIRE(shell.job(forced, scenario + "mixed").status == 0);
+  CHECK(shell.reported("/bytes_before") == 3 * 400'000 + 2 * 8);
+  CHECK(shell.reported("/left_alone/small/messages") == 2);
+}
+
+TEST_CASE("rank 0's settings govern the job", "[mpi]") {
+  const Shell shell;
+  const std::string rank = " -n 1 env " + preload;
+  check_compressed(shell, shell.run(R"("$LAUNCHER")" + rank + forced + scenario + "pass :" + rank + "COMPMPI_ENABLE=0 COMPMPI_CODEC=junk " + scenario + "pass"), 1);
+}
+
+TEST_CASE("a bad setting stops the job with one message, and a misspelt one warns once", "[mpi]") {
+  const Shell shell;
+  for (const std::string setting : {"COMPMPI_LOSSY=rel:lots", "COMPMPI_INIT_TIMEOUT=soon", "COMPMPI_REPORT=missing/report.json"}) {
+    const Ran ran = shell.job(setting, scenario + "pass");
+    CHECK(ran.status != 0);
+    CHECK(ran.count("compmpi: error: " + setting) == 1);
+    CHECK_FALSE(ran.says("intact"));
+  }
+  const Ran ran = shell.job("COMPMPI_FROCE=1", scenario + "pass");
+  CHECK(ran.status == 0);
+  CHECK(ran.count("did you mean COMPMPI_FORCE?") == 1);
+}
+
+TEST_CASE("a job in which one rank lacks the library ends with one message", "[mpi]") {
+  const std::string with = " -n 2 env COMPMPI_INIT_TIMEOUT=1 " + preload + scenario + "pass ";
+  const std::string without = " -n 1 " + scenario + "pass ";
+  const Ran ran = Shell().run(R"("$LAUNCHER")" + (GENERATE(true, false) ? with + ":" + without : without + ":" + with));
+  CHECK(ran.status != 0);
+  CHECK(ran.count("Every rank must load the same libcompmpi.so") == 1);
+}
+
+TEST_CASE("an unknown MPI is passed through with one warning", "[mpi]") {
+  const Ran ran = Shell().job(forced + R"(TAP_VERSION='Acme MPI 1.0' LD_PRELOAD="$BUILD/tests/shim/libtap-$MPI.so")", scenario + "pass");
+  CHECK(ran.status == 0);
+  CHECK(ran.count("compmpi: warning") == 1);
+  CHECK(ran.says("Acme MPI 1.0"));
+  CHECK(ran.says("intact"));
+}
+
+TEST_CASE("a profiling tool sees the program's calls in either preload order", "[mpi]") {
+  const Shell shell;
+  for (const char* order : {R"(LD_PRELOAD="$PROGRAMS/libprofiler-$MPI.so")", R"(LD_PRELOAD="$BUILD/lib/libcompmpi.so:$PROGRAMS/libprofiler-$MPI.so")"}) {
+    const Ran ran = shell.job(forced + order, scenario + "pass");
+    check_compressed(shell, ran, 1);
+    CHECK(ran.count("profiled") == 1);
+    CHECK(ran.says("profiled 400000"));
+  }
+}
+
+TEST_CASE("it works linked in, and under an MPI that a plug-in loads privately", "[mpi]") {
+  const Shell shell;
+  check_compressed(shell, shell.run(R"("$LAUNCHER" -n 2 env )" + forced + R"("$PROGRAMS/linked-$MPI" pass)"), 1);
+  check_compressed(shell, shell.job(forced, R"("$PROGRAMS/plug_in_host" "$PROGRAMS/libplug_in-$MPI.so" pass)"), 1);
+}
+
+TEST_CASE("a spawned child gets its message untouched", "[mpi]") {
+  if (mpi_is("mpich")) return;  // its UCX device cannot spawn
+  const Ran ran = Shell().run(preload + R"(COMPMPI_FORCE=1 OMPI_MCA_btl=self,tcp "$LAUNCHER" -n 2 )" + scenario + "spawn");
+  CHECK(ran.status == 0);
+  CHECK(ran.output == "intact\nintact\n");
+}
+
+TEST_CASE("a rank that loads a GPU runtime sends plain, and still receives compressed", "[mpi]") {
+  const Shell shell;
+  const Ran ran = shell.job(forced, scenario + R"(load_library "$PROGRAMS/mock/libcuda.so")");
+  check_compressed(shell, ran, 4);
+  CHECK(ran.count("intact") == 4);
+  CHECK(shell.reported("/left_alone/gpu_runtime/messages") == 1);
+}
+
+TEST_CASE("all three Fortran bindings are covered", "[fortran]") {
+  const Shell shell;
+  for (const std::string binding : {"77", "90", "8"}) check_compressed(shell, shell.job(forced, R"("$PROGRAMS/fortran-$MPI-")" + binding), 3);
+}
+
+TEST_CASE("every call that can take a message or complete a request is exported, and none is called by name", "[mpi]") {
+  const Shell shell;
+  const Ran missing = shell.run(R"sh(
+    names() { nm -D "$@" | awk '{ print $NF }' | sort; }
+    names --defined-only "$BUILD/lib/libcompmpi.so" >ours
+    names --defined-only $(ldd "$PROGRAMS/scenarios-$MPI" | awk '/libmpi/ { print $3 }') |
+      grep -E '^P?MPI_(I?m?|I?M)(send)?(recv|probe)|^P?MPI_(Recv|Probe|I?[BSRbsr]?[Ss]end|Wait|Test(any|all|some|$)|Request_(get|free))' >needed
+    grep -c . needed
+    comm -13 ours needed
+    names --undefined-only "$BUILD/lib/compmpi/backend-$MPI.so" | comm -12 ours -)sh");
+  CHECK(std::stoi(missing.output) > 60);
+  CHECK_FALSE(missing.says("MPI_"));
+}
+
+TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings, and the same result", "[cluster]") {
+  const Shell shell;
+  const std::string cluster = R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 500mbit env COMPMPI_REPORT=report.json )";
+  const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 20 --width 96 )";
+  const auto wire_bytes = [](const Ran& ran) { return std::stod(ran.output.substr(ran.output.rfind(' '))); };
+  const Ran plain = shell.run(cluster + wave + "--save field");
+  const Ran exact = shell.run(cluster + preload + wave + "--compare field");
+  CHECK(exact.says("difference: 0\n"));
+  CHECK(wire_bytes(exact) < wire_bytes(plain) / 1.05);
+  const Ran lossy = shell.run(cluster + preload + "COMPMPI_LOSSY=rel:1e-4 " + wave);
+  CHECK(wire_bytes(lossy) < wire_bytes(plain) / 2);
+  CHECK(shell.reported("/codecs/bounded/messages") > 60);
+}
+
+}  // namespace compmpi::test

@@ -1,0 +1,95 @@
+// Small whole programs, for what happens at a job's start and end. Each prints "intact" for a message that is.
+#include <dlfcn.h>
+#include <mpi.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "tests/support/data.hpp"
+
+namespace {
+
+using namespace compmpi::test;
+
+constexpr int bytes = 400'000;
+int rank = 0;
+char** arguments = nullptr;
+
+void send(int to = 1, MPI_Comm comm = MPI_COMM_WORLD) { MPI_Send(compressible_bytes(bytes, 1).data(), bytes, MPI_BYTE, to, 0, comm); }
+
+void receive(int from = 0, MPI_Comm comm = MPI_COMM_WORLD) {
+  Data data(bytes);
+  MPI_Recv(data.data(), bytes, MPI_BYTE, from, 0, comm, MPI_STATUS_IGNORE);
+  std::puts(data == compressible_bytes(bytes, 1) ? "intact" : "changed");
+  std::fflush(stdout);
+}
+
+void pass() { rank == 0 ? send() : receive(); }
+
+void mixed() {
+  pass();
+  Data noise = random_bytes(bytes, rank);
+  for (const int count : {8, bytes}) MPI_Sendrecv_replace(noise.data(), count, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+void late_receiver() {
+  static const Data data = compressible_bytes(bytes, 1);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0) {
+    MPI_Isend(data.data(), bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+    MPI_Request_free(&request);
+  } else {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    receive();
+  }
+}
+
+void in_finalize() {
+  int keyval = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, [](MPI_Comm, int, void*, void*) { return pass(), 0; }, &keyval, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
+}
+
+void at_exit() {
+  pass();
+  std::atexit([] { pass(), MPI_Finalize(); });
+  std::exit(EXIT_SUCCESS);
+}
+
+void spawn() {
+  MPI_Comm other = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&other);
+  if (other != MPI_COMM_NULL) {
+    receive(0, other);
+  } else {
+    MPI_Comm_spawn(arguments[0], arguments + 1, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
+    if (rank == 0) send(0, other);
+    pass();
+  }
+  MPI_Comm_disconnect(&other);
+}
+
+// Rank 1 loads the library that the next argument names, between two messages each way.
+void load_library() {
+  for (int round = 0; round < 2; ++round) {
+    pass();
+    rank == 1 ? send(0) : receive(1);
+    if (rank == 1 && dlopen(arguments[2], RTLD_NOW) == nullptr) std::abort();
+  }
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv) {
+  const std::map<std::string, void (*)()> scenarios = {
+      {"pass", pass},       {"mixed", mixed}, {"late_receiver", late_receiver}, {"in_finalize", in_finalize},
+      {"at_exit", at_exit}, {"spawn", spawn}, {"load_library", load_library}};
+  arguments = argv;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  scenarios.at(argv[1])();
+  return MPI_Finalize();
+}

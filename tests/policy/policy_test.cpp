@@ -1,0 +1,202 @@
+#include "policy/policy.hpp"
+
+#include <map>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/data.hpp"
+
+namespace compmpi::policy {
+namespace {
+
+using codecs::CodecId;
+using codecs::Element;
+using test::Data;
+
+constexpr double gigabit = 8;  // nanoseconds a byte
+constexpr double infiniband = 0.08;
+
+// Each reading is 10 us after the last, so that codecs on trial have a made-up speed.
+std::int64_t fake_clock() {
+  static std::int64_t now_ns = 0;
+  return now_ns += 10'000;
+}
+
+class InMemory : public Content {
+ public:
+  explicit InMemory(Bytes bytes) : bytes_(bytes) {}
+  Bytes read(std::size_t offset, std::size_t count) override {
+    bytes_read += count;
+    return bytes_.subspan(offset, count);
+  }
+  std::size_t bytes_read = 0;
+
+ private:
+  Bytes bytes_;
+};
+
+// A network and a receiver, as the policy gets to see them.
+class Simulation {
+ public:
+  explicit Simulation(const Environment& environment = {})
+      : settings_(parse_settings(environment).settings), policy_(settings_, 60 * KiB, fake_clock) {}
+
+  double ns_per_byte = gigabit;
+  double sender_late_ns = 0;
+  bool receiver_late = false;  // it finds everything that was sent eagerly in a socket buffer
+  int peer = 1;
+  std::size_t bytes_sampled = 0;
+
+  struct Tally {
+    int compressed = 0;
+    std::map<CodecId, int> by_codec;
+    std::map<Reason, int> by_reason;
+  };
+
+  Tally send(int messages, Bytes data, Element element) {
+    Tally tally;
+    for (int i = 0; i < messages; ++i) {
+      InMemory content(data);
+      const Message message{data.size(), element, peer, static_cast<std::uint64_t>(peer), false};
+      const Decision decision = policy_.decide(message, content);
+      bytes_sampled += content.bytes_read;
+      if (decision.left_alone) {
+        ++tally.by_reason[*decision.left_alone];
+        plain_ns_per_byte_ = ns_per_byte + sender_late_ns / static_cast<double>(data.size());
+      } else {
+        ++tally.compressed;
+        ++tally.by_codec[decision.choice.candidate.codec];
+        policy_.observe(message, decision, outcome_of(message, decision));
+      }
+    }
+    return tally;
+  }
+
+  Policy& policy() { return policy_; }
+
+ private:
+  Outcome outcome_of(const Message& message, const Decision& decision) {
+    const auto bytes = static_cast<double>(message.bytes);
+    const codecs::Codec& codec = codec_of(decision.choice.candidate.codec);
+    Outcome outcome{decision.wire_bytes, codec.encode_ns_per_byte * bytes, codec.decode_ns_per_byte * bytes, {}};
+    const bool stored = decision.stored_bytes > 0;
+    const auto timed = static_cast<double>(stored ? std::min(decision.stored_bytes, message.bytes) : decision.wire_bytes);
+    const double codec_ns = stored ? 0.02 * timed : outcome.encode_ns;
+    const double busy_ns = codec_ns + std::min(ns_per_byte, host_ns_per_byte) * timed;
+    outcome.arrival = {timed, receiver_late ? busy_ns : std::max(busy_ns, ns_per_byte * timed), codec_ns,
+                       std::exchange(plain_ns_per_byte_, 0), !receiver_late};
+    return outcome;
+  }
+
+  Settings settings_;
+  Policy policy_;
+  double plain_ns_per_byte_ = 0;
+};
+
+Data field() {
+  const std::vector<float> values = test::smooth_field<float>(250000, 1);
+  return {test::bytes_of(values).begin(), test::bytes_of(values).end()};
+}
+
+Data repeating_text() {
+  const Data phrase = test::random_bytes(301, 1);
+  Data text;
+  while (text.size() < MiB) text.insert(text.end(), phrase.begin(), phrase.end());
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE("a slow link gets compression and a fast one does not, whoever is late") {
+  Simulation simulation;
+  simulation.receiver_late = GENERATE(false, true);
+  simulation.sender_late_ns = simulation.receiver_late ? 0 : GENERATE(0, 2e7);
+  const Data data = GENERATE(field(), Data(MiB, std::byte{1}));
+  CAPTURE(simulation.receiver_late, simulation.sender_late_ns, data.size());
+  SECTION("slow") { CHECK(simulation.send(200, data, Element::f32).compressed >= 190); }
+  SECTION("fast") {
+    simulation.ns_per_byte = infiniband;
+    CHECK(simulation.send(200, data, Element::f32).compressed <= 10);
+  }
+}
+
+TEST_CASE("the choice follows the link as it changes") {
+  Simulation simulation;
+  const Data data = field();
+  for (const double link : {gigabit, 0.3, gigabit, 0.3}) {
+    simulation.ns_per_byte = link;
+    simulation.send(60, data, Element::f32);
+    const int compressed = simulation.send(100, data, Element::f32).compressed;
+    CAPTURE(link, compressed);
+    CHECK((link == gigabit ? compressed == 100 : compressed <= 4));
+  }
+}
+
+TEST_CASE("each peer has its own link") {
+  Simulation simulation;
+  const Data data = field();
+  std::array<int, 2> compressed{};
+  for (int i = 0; i < 200; ++i) {
+    simulation.peer = i % 2;
+    simulation.ns_per_byte = simulation.peer == 0 ? gigabit : infiniband;
+    compressed[simulation.peer] += simulation.send(1, data, Element::f32).compressed;
+  }
+  CHECK(compressed[0] >= 95);
+  CHECK(compressed[1] <= 6);
+}
+
+TEST_CASE("the choice follows the data, and random data is soon hardly looked at") {
+  Simulation simulation;
+  CHECK(simulation.send(20, field(), Element::f32).by_codec[CodecId::exact] == 20);
+  const Data noise = test::random_bytes(MiB, 1);
+  CHECK(simulation.send(20, noise, Element::f32).by_reason[Reason::incompressible] == 20);
+  simulation.send(50, repeating_text(), Element::f32);
+  Simulation::Tally tally = simulation.send(20, repeating_text(), Element::f32);
+  CHECK(tally.by_codec[CodecId::lz4] + tally.by_codec[CodecId::zstd] >= 19);
+
+  Simulation unmeasured;
+  CHECK(unmeasured.send(1000, noise, Element::u8).compressed == 0);
+  CHECK(unmeasured.bytes_sampled < MiB);
+}
+
+TEST_CASE("fields that share a stream each get their own codec") {
+  Simulation simulation;
+  const Data smooth = field();
+  const Data text = repeating_text();
+  for (int i = 0; i < 20; ++i) {
+    CHECK(simulation.send(1, smooth, Element::f32).by_codec[CodecId::exact] == 1);
+    CHECK(simulation.send(1, text, Element::f32).by_codec[CodecId::exact] == 0);
+  }
+}
+
+TEST_CASE("floats that are declared as bytes are compressed, but exactly") {
+  Simulation simulation(Environment{{"COMPMPI_LOSSY", "rel:1e-3"}});
+  CHECK(simulation.send(10, field(), Element::u8).by_codec[CodecId::exact] == 10);
+  CHECK(simulation.send(10, field(), Element::f32).by_codec[CodecId::bounded] == 10);
+}
+
+TEST_CASE("settings override the choice") {
+  const Data noise = test::random_bytes(100000, 1);
+  const auto forced_codec = [&](const char* codec, const char* loss, Element element) {
+    Simulation simulation({{"COMPMPI_FORCE", "1"}, {"COMPMPI_CODEC", codec}, {"COMPMPI_LOSSY", loss}});
+    simulation.ns_per_byte = infiniband;
+    const Simulation::Tally tally = simulation.send(20, noise, element);
+    REQUIRE(tally.by_codec.begin()->second == 20);
+    return tally.by_codec.begin()->first;
+  };
+  CHECK(forced_codec("zstd", "abs:1", Element::f64) == CodecId::zstd);
+  CHECK(forced_codec("bounded", "", Element::f64) == CodecId::exact);
+  CHECK(forced_codec("zfp", "", Element::u32) == CodecId::exact);
+  CHECK(forced_codec("auto", "abs:1", Element::f64) == CodecId::bounded);
+  CHECK(forced_codec("auto", "rate:8", Element::f64) == CodecId::zfp);
+}
+
+TEST_CASE("a stream whose receiver stalls is left alone for ever longer") {
+  Simulation simulation;
+  const Data data = field();
+  for (const int expected : {4, 16, 64}) {
+    simulation.policy().observe_stall({data.size(), Element::f32, 1, 1, false});
+    CHECK(simulation.send(100, data, Element::f32).by_reason[Reason::stalled_receiver] == expected);
+  }
+}
+
+}  // namespace compmpi::policy

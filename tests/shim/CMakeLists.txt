@@ -1,0 +1,37 @@
+# add_mpi_test(MPI NAME RANKS FILTER [VARIABLE=VALUE]...) runs the tests that FILTER selects.
+function(add_mpi_test mpi name ranks filter)
+  add_test(NAME ${mpi}.${name}
+    COMMAND ${${mpi}_LAUNCHER} -n ${ranks} env ${ARGN} $<TARGET_FILE:shim_tests-${mpi}> ${filter})
+  set_tests_properties(${mpi}.${name} PROPERTIES ENVIRONMENT "${job_environment}" TIMEOUT 40 PROCESSORS 2)
+endfunction()
+
+set(forced LD_PRELOAD=$<TARGET_FILE:compmpi> COMPMPI_FORCE=1 COMPMPI_MIN_SIZE=0)
+set(tiny COMPMPI_TEST_HEAD=64 COMPMPI_TEST_CHUNK=4K COMPMPI_TEST_LINGER=0)
+set(usual "~[alone]~[lossy]~[threads]")
+
+foreach(mpi IN LISTS COMPMPI_MPIS)
+  add_library(tap-${mpi} SHARED tap.cpp)
+  target_link_libraries(tap-${mpi} PRIVATE ${mpi}::library ${CMAKE_DL_LIBS})
+  target_link_options(tap-${mpi} PRIVATE LINKER:--no-as-needed)
+  set_target_properties(tap-${mpi} PROPERTIES CXX_VISIBILITY_PRESET default)
+
+  add_executable(shim_tests-${mpi} communicators_test.cpp datatypes_test.cpp errors_test.cpp harness.cpp limits_test.cpp
+    lossy_test.cpp matching_test.cpp progress_test.cpp requests_test.cpp send_modes_test.cpp threads_test.cpp)
+  target_link_libraries(shim_tests-${mpi} PRIVATE test_runner tap-${mpi} ${mpi}::library Threads::Threads ${CMAKE_DL_LIBS})
+
+  add_mpi_test(${mpi} plain 2 "~[ours]~[lossy]" TEST_THREADS=1)
+  add_mpi_test(${mpi} forced 2 "${usual}" ${forced})
+  add_mpi_test(${mpi} three_ranks 3 "${usual}~[many]" ${forced})
+  add_mpi_test(${mpi} tiny 2 "${usual}~[linger]" ${forced} ${tiny})
+  add_mpi_test(${mpi} threads 2 "~[alone]~[lossy]" ${forced} TEST_THREADS=1)
+  add_mpi_test(${mpi} tiny_threads 2 "[threads]" ${forced} ${tiny} TEST_THREADS=1)
+  add_mpi_test(${mpi} lossy 2 "[lossy]" ${forced} COMPMPI_LOSSY=rel:1e-3)
+  add_mpi_test(${mpi} limits 2 "[alone]" ${forced} COMPMPI_MEMORY=8M)
+endforeach()
+
+if(openmpi IN_LIST COMPMPI_MPIS)
+  add_mpi_test(openmpi tcp 2 "${usual}~[truncation]" ${forced} OMPI_MCA_btl=self,tcp)
+endif()
+if(mpich IN_LIST COMPMPI_MPIS)
+  add_mpi_test(mpich tcp 2 "${usual}" ${forced} UCX_TLS=self,tcp UCX_NET_DEVICES=lo)
+endif()
