@@ -31,7 +31,7 @@ Calls direct_calls() {
 }
 
 [[gnu::noinline]] double batch_ns(const Calls& calls, int peer) {
-  constexpr int exchanges = 500;
+  constexpr int exchanges = 200;
   static double value = 1;
   const double start = MPI_Wtime();
   for (int i = 0; i < exchanges; ++i) {
@@ -55,9 +55,14 @@ void measure(int rank, int peer) {
   const Calls ordinary = {MPI_Irecv, MPI_Isend, MPI_Waitall};
   std::vector<double> plain;
   std::vector<double> added;
-  for (int round = 0; round < 2000; ++round) {
+  const double end = MPI_Wtime() + 2;
+  for (int more = 1; more != 0;) {
     plain.push_back(batch_ns(direct, peer));
     added.push_back(batch_ns(ordinary, peer) - plain.back());
+    more = MPI_Wtime() < end ? 1 : 0;
+    int peer_more = 0;
+    MPI_Sendrecv(&more, 1, MPI_INT, peer, 1, &peer_more, 1, MPI_INT, peer, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    more &= peer_more;
   }
   if (rank == 0) std::printf("plain: %.1f ns\nadded: %.1f ns\n", median(plain), median(added));
 }

@@ -20,8 +20,8 @@ constexpr double transfer_overhead_ns = 20e3;
 // The processor time that TCP takes for a byte. A link this fast leaves none to hide a codec in.
 constexpr double host_ns_per_byte = 0.35;
 
-// Over a slower link than this, the cost of handling a message does not show.
-constexpr double slow_ns_per_byte = 2;
+// Over a slow link, the cost of handling a message does not show.
+constexpr bool is_slow(double ns_per_byte) { return ns_per_byte > 2; }
 
 struct Route {
   double ns_per_byte;
@@ -38,7 +38,7 @@ inline double plain_ns(std::size_t bytes, const Route& route) { return static_ca
 inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec) {
   constexpr double longest_encode_ns = 80e3;
   constexpr std::size_t granule = 8 * KiB;
-  const bool too_short = route.eager_bytes < 32 * KiB && route.ns_per_byte < slow_ns_per_byte;
+  const bool too_short = route.eager_bytes < 32 * KiB && !is_slow(route.ns_per_byte);
   const double filling = static_cast<double>(too_short ? 128 * KiB : route.eager_bytes) * std::max(0.9 * codec.ratio, 1.0);
   const double bytes = std::min(filling, longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01));
   return std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 2 * granule, 384 * KiB);

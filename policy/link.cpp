@@ -11,14 +11,39 @@ void RecentMedian::add(double sample) {
   value_ = sorted[1] > 0 ? sorted[1] : sample;
 }
 
-void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
+namespace {
+
+// The codecs may have run beside the wire or held it up, so its time for a byte is between these two.
+struct Bounds {
+  double at_least;  // 0 if too little arrived to tell
+  double at_most;
+};
+
+Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
   constexpr double fastest_ns_per_byte = 0.005;
   const double bytes = std::max(arrival.bytes, 1.0);
   const double waited_ns = arrival.waited_ns - (message_bytes < bulk_bytes ? transfer_overhead_ns / 2 : 0);
   const bool long_enough = bytes >= std::min<double>(bulk_bytes, 0.6 * static_cast<double>(message_bytes));
-  // The codecs may have run beside the wire or held it up, so its time for a byte is between these two.
   const double at_most = std::max(waited_ns / bytes, fastest_ns_per_byte);
-  const double at_least = long_enough ? std::max(at_most - arrival.codec_ns / bytes, fastest_ns_per_byte) : 0;
+  return {long_enough ? std::max(at_most - arrival.codec_ns / bytes, fastest_ns_per_byte) : 0, at_most};
+}
+
+}  // namespace
+
+void Link::observe_inbound(std::size_t message_bytes, const Arrival& arrival) {
+  if (is_slow(bounds_of(message_bytes, arrival).at_least)) trust_ = std::min(trust_ + 2, most_trust);
+}
+
+void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
+  const auto [at_least, at_most] = bounds_of(message_bytes, arrival);
+  const bool long_enough = at_least > 0;
+  // Bursts, buffers and a busy receiver make single transfers look quick, however slow the link.
+  if (is_slow(at_least)) {
+    trust_ = std::min(trust_ + 2, most_trust);
+  } else if (trust_ > 0 && is_slow(ns_per_byte())) {
+    --trust_;
+    return;
+  }
   if (!arrival.on_time) return observe_late(at_least, arrival.plain_ns_per_byte);
 
   // Over a fast link our own messages may be the slow part, and only a plain one shows what the link can do.
@@ -26,8 +51,8 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
   const double plain = arrival.plain_ns_per_byte;
   const bool plain_is_sound = plain > 0 && plain < 1.3 * at_most;
   const bool codecs_matter = at_least < 0.7 * at_most;
-  if (at_least > slow_ns_per_byte) {
-    confirm(at_most, 1);
+  if (is_slow(at_least)) {
+    confirm_slow(at_most);
   } else if (long_enough && (plain_is_sound || (plain > 0 && !codecs_matter))) {
     const double wire = std::min(plain, at_most);
     const double expected = std::max(wire, at_most - at_least + std::min(wire, host_ns_per_byte));
@@ -41,16 +66,18 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
 // A late receiver finds the chunks buffered and sees a link faster than it is. Its wait for a plain message,
 // though, is all the link's doing.
 void Link::observe_late(double at_least, double plain_ns_per_byte) {
-  if (at_least > std::max(ns_per_byte(), slow_ns_per_byte)) {
-    confirm(at_least, 1);
-  } else if (at_least > std::max(ns_per_byte() / 2, slow_ns_per_byte)) {
-    unconfirmed_ = 0;
+  if (is_slow(at_least)) {
+    confirm_slow(at_least);
   } else if (plain_ns_per_byte > 0) {
     confirm(plain_ns_per_byte, drag_.value());
   } else {
     doubt(Probe::plain);
   }
 }
+
+// What compression saves is the end of a message, which no burst or buffer has helped along. So a figure a
+// little below the estimate is no reason to lower it.
+void Link::confirm_slow(double sample) { confirm(std::clamp(ns_per_byte(), sample, 1.6 * sample), 1); }
 
 void Link::confirm(double sample, double drag) {
   const double before = ns_per_byte();

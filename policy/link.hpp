@@ -55,6 +55,9 @@ class Link {
   bool measured() const { return rate_.sampled(); }
   void observe(std::size_t message_bytes, const Arrival& arrival);
 
+  // Of two ranks, the one that is ahead learns little from what it sends, and more from what it waits for.
+  void observe_inbound(std::size_t message_bytes, const Arrival& arrival);
+
   // While compressing: how to send the next message so that an estimate in doubt gets checked.
   Probe next_probe();
 
@@ -64,11 +67,15 @@ class Link {
 
  private:
   void observe_late(double at_least, double plain_ns_per_byte);
+  void confirm_slow(double sample);
   void confirm(double sample, double drag);
   void doubt(Probe remedy);
 
+  static constexpr unsigned most_trust = 12;
+
   RecentMedian rate_;
   RecentMedian drag_{1};
+  unsigned trust_ = 0;  // that the link is slow: how many quick transfers to disregard
   unsigned unconfirmed_ = 0;         // transfers in a row that told us nothing
   unsigned patience_ = 1;
   Probe remedy_ = Probe::none;

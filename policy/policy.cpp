@@ -6,7 +6,7 @@ namespace compmpi::policy {
 namespace {
 
 constexpr std::size_t remembered_streams = 1024;
-constexpr double least_gain = 1.03;
+constexpr double least_ratio = 1.05;
 
 std::size_t size_class(const Message& message) { return message.bytes < bulk_bytes ? 0 : 1; }
 
@@ -20,7 +20,7 @@ Decision compress(const Message& message, const Route& route, const Choice& choi
 // Enough to time a link, without losing much of a large message to it.
 Decision starting_stored(Decision decision, const Route& route) {
   decision.chunk_bytes = chunk_raw_bytes(route, {});
-  decision.stored_bytes = route.ns_per_byte < slow_ns_per_byte ? MiB : 96 * KiB;
+  decision.stored_bytes = is_slow(route.ns_per_byte) ? 96 * KiB : MiB;
   return decision;
 }
 
@@ -70,7 +70,7 @@ Decision Policy::decide(const Message& message, Content& content) {
     return decision;
   }
   // Look ever more rarely, but only until looking costs next to nothing.
-  constexpr double share_for_looking = 0.003;
+  const double share_for_looking = link.measured() && is_slow(link.ns_per_byte()) ? 0.01 : 0.003;
   constexpr unsigned most_doublings = 6;
   constexpr Route fast_route{0.1};  // a link that only ever carries random data is never measured
   const double looking_ns = share_for_looking * (link.measured() ? message_ns : plain_ns(message.bytes, fast_route));
@@ -87,12 +87,13 @@ Decision Policy::weigh(const Message& message, Content& content, Link& link) {
   const Choice choice = chooser_.choose(message, route, content);
   const double without_ns = plain_ns(message.bytes, route);
   const double with_ns = compressed_ns(message.bytes, route, choice.performance);
-  if (with_ns * least_gain < without_ns) {
+  const double margin = is_slow(route.ns_per_byte) ? 1 : 1.03;  // the model is at its worst where the wire is quick
+  if (with_ns * margin < without_ns) {
     const Link::Probe probe = link.next_probe();
     if (probe == Link::Probe::plain) return leave_alone(Reason::measuring);
     return probe == Link::Probe::stored ? starting_stored(compress(message, route, choice), route) : compress(message, route, choice);
   }
-  if (choice.performance.ratio < least_gain + 0.02) return leave_alone(Reason::incompressible);
+  if (choice.performance.ratio < least_ratio) return leave_alone(Reason::incompressible);
   // Only a compressed transfer can show that the link has slowed down. Its sample may be wrong, hence the floor.
   const bool affordable = link.spend(std::max(with_ns - without_ns, 0.3 * without_ns));
   if (!affordable) return leave_alone(Reason::fast_link);
@@ -111,6 +112,11 @@ std::int64_t Policy::observe(const Message& message, const Decision& decision, c
   if (decision.stored_bytes == 0) chooser_.observe(decision.choice, achieved);
   const Route route = route_of(message, link);
   return static_cast<std::int64_t>(plain_ns(message.bytes, route) - compressed_ns(message.bytes, route, achieved));
+}
+
+void Policy::observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival) {
+  const FloatScope scope;
+  link_for({message_bytes, {}, peer}).observe_inbound(message_bytes, arrival);
 }
 
 void Policy::observe_stall(const Message& message) {

@@ -35,6 +35,9 @@ class Policy {
   // Returns the time that compressing the message saved, by the model.
   std::int64_t observe(const Message& message, const Decision& decision, const Outcome& outcome);
 
+  // A transfer has come in from that peer.
+  void observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival);
+
   // The receiver matched the message and then did not take it: leave that stream alone for a while.
   void observe_stall(const Message& message);
 

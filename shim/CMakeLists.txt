@@ -8,7 +8,7 @@ install(TARGETS compmpi LIBRARY DESTINATION lib)
 
 set(backend_sources
   api/attach.cpp api/communicators.cpp api/large_counts.cpp api/receives.cpp api/requests.cpp api/sends.cpp
-  job/handshake.cpp job/lifetime.cpp job/report_file.cpp
+  job/handshake.cpp job/lifetime.cpp job/parting.cpp job/report_file.cpp
   mpi/datatypes.cpp mpi/errors.cpp mpi/gpu_runtime.cpp mpi/sizes.cpp mpi/status_queries.cpp mpi/type_contents.cpp
   p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp
   p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/watched_receive.cpp

@@ -3,10 +3,12 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <thread>
 
 #include "codecs/float_scope.hpp"
+#include "shim/job/parting.hpp"
 #include "shim/job/report_file.hpp"
 
 namespace compmpi::job {
@@ -68,6 +70,7 @@ void stop_if_any(const std::string& complaint, const transfer::Job& job) {
   PMPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job.side);
   if (first == job.ranks) return;
   if (first == job.rank) std::fprintf(stderr, "compmpi: error: %s\n", complaint.c_str());
+  leave_together(job);
   PMPI_Finalize();
   std::exit(EXIT_FAILURE);
 }
@@ -93,10 +96,15 @@ Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t setting
 std::vector<int> ranks_on_this_node(const transfer::Job& job) {
   MPI_Comm node = MPI_COMM_NULL;
   native.Comm_split_type(job.side, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &node);
+  MPI_Group group = MPI_GROUP_NULL;
   int size = 0;
-  PMPI_Comm_size(node, &size);
+  PMPI_Comm_group(node, &group);
+  PMPI_Group_size(group, &size);
+  std::vector<int> in_node(size);
+  std::iota(in_node.begin(), in_node.end(), 0);
   std::vector<int> ranks(size);
-  PMPI_Allgather(&job.rank, 1, MPI_INT, ranks.data(), 1, MPI_INT, node);
+  PMPI_Group_translate_ranks(group, size, in_node.data(), job.everyone, ranks.data());
+  PMPI_Group_free(&group);
   native.Comm_free(&node);
   return ranks;
 }
@@ -123,8 +131,9 @@ transfer::Job handshake() {
   std::string packed = policy::pack(environment);
   const Greeting greeting = greet(job, Deadline(own.settings.init_timeout_seconds, job.rank), packed.size());
   job.nonce = greeting.nonce;
-  packed.resize(greeting.settings_bytes);
-  PMPI_Bcast(packed.data(), static_cast<int>(packed.size()), MPI_CHAR, 0, job.side);
+  if (job.rank != 0) packed.assign(greeting.settings_bytes, '\0');
+  // A broadcast would leave one-way connections: see parting.cpp.
+  PMPI_Allreduce(MPI_IN_PLACE, packed.data(), static_cast<int>(packed.size()), MPI_BYTE, MPI_BOR, job.side);
   const policy::ParsedSettings parsed = policy::parse_settings(policy::unpack(packed));
   job.settings = parsed.settings;
   for (const std::string& warning : parsed.warnings) {
@@ -132,8 +141,8 @@ transfer::Job handshake() {
   }
   stop_if_any(!parsed.error.empty() ? parsed.error : !own.error.empty() ? own.error : unmet_need(job), job);
 
-  if (job.settings.enable) job.node_ranks = ranks_on_this_node(job);
   PMPI_Comm_group(job.side, &job.everyone);
+  if (job.settings.enable) job.node_ranks = ranks_on_this_node(job);
   int* highest_tag = nullptr;
   int found = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &found);

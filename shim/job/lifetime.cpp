@@ -1,6 +1,7 @@
 #include "shim/job/lifetime.hpp"
 
 #include "shim/job/handshake.hpp"
+#include "shim/job/parting.hpp"
 #include "shim/job/report_file.hpp"
 #include "shim/mpi/datatypes.hpp"
 #include "shim/p2p/engine.hpp"
@@ -18,6 +19,7 @@ int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) 
   if (job.follows_messages() && job.settings.report) write_report(engine->channel);
   engine->communicators.clear();
   p2p::smallest_send = p2p::smallest_receive = std::numeric_limits<std::size_t>::max();
+  leave_together(job);
   MPI_Comm side = job.side;
   MPI_Group everyone = job.everyone;
   PMPI_Group_free(&everyone);

@@ -111,6 +111,7 @@ void Incoming::send_receipt() {
                                 static_cast<double>(span.codec_ns),
                                 channel_.meter.take_plain_ns_per_byte(peer_, descriptor_.message_bytes),
                                 on_time_ && channel_.meter.attentive_since(at_head_.waited_ns)};
+  channel_.policy.observe_inbound(peer_, descriptor_.message_bytes, arrival);
   channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{arrival, static_cast<double>(decode_ns_)});
 }
 

@@ -37,6 +37,7 @@ struct Receipt {
 
 constexpr int note_tag = 0;
 constexpr int self_tag = 1;
+constexpr int parting_tag = self_tag;  // between different ranks
 
 // Each unfinished transfer of a sender has a slot. Every MPI has tags for this many.
 constexpr std::uint32_t slot_count = 16000;
