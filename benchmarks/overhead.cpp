@@ -1,7 +1,8 @@
-// What a preloaded library adds to an 8-byte MPI_Irecv, MPI_Isend and MPI_Waitall. Batches through the ordinary
-// symbols alternate with batches straight into the MPI library, since two runs differ by more than the answer.
+// What a preloaded library adds to an MPI_Irecv, MPI_Isend and MPI_Waitall of random bytes. Batches through
+// the ordinary symbols alternate with batches straight into the MPI library, since two runs differ by more
+// than the answer.
 //
-//   overhead [self]     rank 0 exchanges with rank 1, or with itself
+//   overhead [pair|self] [BYTES]     rank 0 exchanges 8 bytes, or BYTES, with rank 1 or with itself
 #include <dlfcn.h>
 #include <mpi.h>
 
@@ -9,6 +10,7 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <random>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -30,38 +32,54 @@ Calls direct_calls() {
           reinterpret_cast<decltype(&MPI_Waitall)>(dlsym(handle, "PMPI_Waitall"))};
 }
 
-[[gnu::noinline]] double batch_ns(const Calls& calls, int peer) {
-  constexpr int exchanges = 200;
-  static double value = 1;
-  const double start = MPI_Wtime();
-  for (int i = 0; i < exchanges; ++i) {
-    double received = 0;
-    std::array<MPI_Request, 2> requests{};
-    calls.irecv(&received, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, requests.data());
-    calls.isend(&value, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[1]);
-    calls.waitall(2, requests.data(), MPI_STATUSES_IGNORE);
-    value = received + 0.37;
+// Each message is a different stretch of a long run of random bytes.
+class Traffic {
+ public:
+  Traffic(int peer, int bytes) : peer_(peer), bytes_(bytes), noise_(bytes + stretches), received_(bytes) {
+    std::mt19937 random(std::random_device{}());
+    for (char& byte : noise_) byte = static_cast<char>(random());
   }
-  return 1e9 * (MPI_Wtime() - start) / exchanges;
-}
+
+  [[gnu::noinline]] double batch_ns(const Calls& calls) {
+    const int exchanges = std::clamp(1'000'000 / bytes_, 2, 200);
+    const double start = MPI_Wtime();
+    for (int i = 0; i < exchanges; ++i) {
+      std::array<MPI_Request, 2> requests{};
+      calls.irecv(received_.data(), bytes_, MPI_BYTE, peer_, 0, MPI_COMM_WORLD, requests.data());
+      calls.isend(&noise_[next_++ % stretches], bytes_, MPI_BYTE, peer_, 0, MPI_COMM_WORLD, &requests[1]);
+      calls.waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    }
+    return 1e9 * (MPI_Wtime() - start) / exchanges;
+  }
+
+ private:
+  static constexpr std::size_t stretches = 1 << 20;
+  int peer_;
+  int bytes_;
+  std::vector<char> noise_;
+  std::vector<char> received_;
+  std::size_t next_ = 0;
+};
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
 }
 
-void measure(int rank, int peer) {
+void measure(int rank, int peer, int bytes) {
+  Traffic traffic(peer, bytes);
   const Calls direct = direct_calls();
   const Calls ordinary = {MPI_Irecv, MPI_Isend, MPI_Waitall};
   std::vector<double> plain;
   std::vector<double> added;
-  const double end = MPI_Wtime() + 2;
+  const double end = MPI_Wtime() + 1;
   for (int more = 1; more != 0;) {
-    plain.push_back(batch_ns(direct, peer));
-    added.push_back(batch_ns(ordinary, peer) - plain.back());
+    plain.push_back(traffic.batch_ns(direct));
+    added.push_back(traffic.batch_ns(ordinary) - plain.back());
     more = MPI_Wtime() < end ? 1 : 0;
     int peer_more = 0;
-    MPI_Sendrecv(&more, 1, MPI_INT, peer, 1, &peer_more, 1, MPI_INT, peer, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&more, 1, MPI_INT, peer, 1, &peer_more, 1, MPI_INT, peer, 1, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     more &= peer_more;
   }
   if (rank == 0) std::printf("plain: %.1f ns\nadded: %.1f ns\n", median(plain), median(added));
@@ -74,10 +92,12 @@ int main(int argc, char** argv) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const bool alone = argc > 1 && std::string_view(argv[1]) == "self";
-  if (rank < (alone ? 1 : 2)) measure(rank, alone ? 0 : 1 - rank);
+  if (rank < (alone ? 1 : 2))
+    measure(rank, alone ? 0 : 1 - rank, argc > 2 ? std::max(std::atoi(argv[2]), 1) : 8);
   // The other ranks only make the job span hosts, and must leave the cores alone.
   MPI_Request barrier = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
-  for (int done = 0; done == 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE)) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  for (int done = 0; done == 0; MPI_Test(&barrier, &done, MPI_STATUS_IGNORE))
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   MPI_Finalize();
 }

@@ -15,10 +15,12 @@ namespace {
 using namespace compmpi;
 
 MPI_Datatype mpi_type_of(codecs::Element element) {
-  return std::array{MPI_BYTE, MPI_SHORT, MPI_INT, MPI_INT64_T, MPI_FLOAT, MPI_DOUBLE}[static_cast<std::size_t>(element)];
+  return std::array{
+      MPI_BYTE, MPI_SHORT, MPI_INT, MPI_INT64_T, MPI_FLOAT, MPI_DOUBLE}[static_cast<std::size_t>(element)];
 }
 
-void transfer(const std::string& pattern, Bytes out, MutableBytes in, codecs::Element element, int peer, bool sender) {
+void transfer(const std::string& pattern, Bytes out, MutableBytes in, codecs::Element element, int peer,
+              bool sender) {
   const auto count = static_cast<int>(out.size() / width_of(element));
   MPI_Datatype type = mpi_type_of(element);
   std::array requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
@@ -34,7 +36,9 @@ void transfer(const std::string& pattern, Bytes out, MutableBytes in, codecs::El
 }
 
 void measure(const std::vector<std::string>& arguments) {
-  const auto argument = [&](std::size_t index, const char* otherwise) { return index < arguments.size() ? arguments[index] : otherwise; };
+  const auto argument = [&](std::size_t index, const char* otherwise) {
+    return index < arguments.size() ? arguments[index] : otherwise;
+  };
   const std::string pattern = argument(2, "send");
   const int rounds = std::stoi(argument(1, "40"));
   if (arguments.empty() || rounds < 1 || (pattern != "send" && pattern != "isend" && pattern != "exchange")) {
@@ -50,7 +54,10 @@ void measure(const std::vector<std::string>& arguments) {
   const int peer = ranks - 1 - rank;
   std::vector<std::byte> received(array.bytes());
   std::vector<double> seconds;
-  const auto meet = [&] { MPI_Sendrecv(nullptr, 0, MPI_BYTE, peer, 1, nullptr, 0, MPI_BYTE, peer, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE); };
+  const auto meet = [&] {
+    MPI_Sendrecv(nullptr, 0, MPI_BYTE, peer, 1, nullptr, 0, MPI_BYTE, peer, 1, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+  };
   double worst_error = 0;
   for (int round = 0; round < rounds; ++round) {
     const Bytes sent = array.rotation(round);
@@ -66,7 +73,8 @@ void measure(const std::vector<std::string>& arguments) {
   }
   MPI_Sendrecv_replace(&worst_error, 1, MPI_DOUBLE, peer, 2, peer, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   std::ranges::sort(seconds);
-  if (rank == 0) std::printf("seconds: %.9f\nlargest error: %.3g\n", seconds[seconds.size() / 2], worst_error);
+  if (rank == 0)
+    std::printf("seconds: %.9f\nlargest error: %.3g\n", seconds[seconds.size() / 2], worst_error);
 }
 
 }  // namespace

@@ -21,8 +21,9 @@ std::size_t encode_chunk(const Encoding& encoding, Bytes raw, std::byte* chunk) 
     payload_bytes = raw.size();
     std::copy(raw.begin(), raw.end(), payload);
   }
-  store(chunk, ChunkHeader{0, chunk_version, codec, encoding.element, 0, static_cast<std::uint32_t>(raw.size()),
-                           static_cast<std::uint32_t>(payload_bytes)});
+  store(chunk,
+        ChunkHeader{0, chunk_version, codec, encoding.element, 0, static_cast<std::uint32_t>(raw.size()),
+                    static_cast<std::uint32_t>(payload_bytes)});
   const Bytes whole(chunk, sizeof(ChunkHeader) + payload_bytes);
   store(chunk, checksum(whole.subspan(sizeof(ChunkHeader::checksum))));
   return whole.size();

@@ -16,7 +16,8 @@ const Codec none_codec = {
 };
 
 Encoding encoding_for(CodecId wanted, Element element, const Tolerance& tolerance) {
-  const bool has_bound = tolerance.kind == Tolerance::Kind::absolute || tolerance.kind == Tolerance::Kind::bits;
+  const bool has_bound =
+      tolerance.kind == Tolerance::Kind::absolute || tolerance.kind == Tolerance::Kind::bits;
   if (wanted == CodecId::bounded && !has_bound) return {CodecId::exact, element, {}};
   if (wanted == CodecId::zfp && !is_float(element)) return {CodecId::exact, element, {}};
   const bool lossy = wanted == CodecId::bounded || wanted == CodecId::zfp;

@@ -80,7 +80,9 @@ std::size_t encode_as(Preamble preamble, Bytes raw, std::byte* payload) {
   scratch.values.resize(raw.size() / sizeof(Float));
   std::memcpy(scratch.values.data(), raw.data(), raw.size());
   const bool lossy = preamble.mode != Mode::reversible;
-  if (lossy) std::ranges::replace_if(scratch.values, [](Float value) { return !zfp_can_hold(value); }, Float{0});
+  if (lossy)
+    std::ranges::replace_if(
+        scratch.values, [](Float value) { return !zfp_can_hold(value); }, Float{0});
   const std::size_t stream_bytes = Session<Float>(preamble, scratch).compress();
   if (stream_bytes == 0 || stream_bytes >= raw.size()) return raw.size();
   if (preamble.mode == Mode::accuracy) Session<Float>(preamble, scratch).decompress();

@@ -23,7 +23,7 @@ namespace compmpi::codecs {
   X(zfp_decompress)
 
 struct ZfpLibrary {
-  std::string error;  // empty if the functions can be called
+  std::string error;                                            // empty if the functions can be called
 #define COMPMPI_MEMBER(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   COMPMPI_ZFP_FUNCTIONS(COMPMPI_MEMBER)
 #undef COMPMPI_MEMBER

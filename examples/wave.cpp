@@ -29,7 +29,11 @@ struct Options {
 class Slab {
  public:
   Slab(int width, int rank, int ranks)
-      : width_(width), row_(width + 2 * reach), plane_(row_ * row_), rank_(rank), ranks_(ranks),
+      : width_(width),
+        row_(width + 2 * reach),
+        plane_(row_ * row_),
+        rank_(rank),
+        ranks_(ranks),
         now_(plane_ * (slab_planes + 2 * reach)) {
     add_plane_waves();
     before_ = now_;
@@ -66,13 +70,16 @@ class Slab {
     constexpr float turn = 2 * std::numbers::pi_v<float>;
     std::mt19937 random(2027);
     const auto wave_number = [&](std::ptrdiff_t cells, unsigned most) {
-      return turn * (static_cast<float>(random() % (2 * most + 1)) - static_cast<float>(most)) / static_cast<float>(cells);
+      return turn * (static_cast<float>(random() % (2 * most + 1)) - static_cast<float>(most)) /
+             static_cast<float>(cells);
     };
     for (int wave = 0; wave < 12; ++wave) {
-      const std::array k = {wave_number(width_, 5), wave_number(width_, 5), wave_number(slab_planes * ranks_, 2), wave_number(100, 50)};
+      const std::array k = {wave_number(width_, 5), wave_number(width_, 5),
+                            wave_number(slab_planes * ranks_, 2), wave_number(100, 50)};
       for (std::ptrdiff_t i = 0; i < std::ssize(now_); ++i) {
         const std::array at = {i % row_, i / row_ % row_, i / plane_ + rank_ * slab_planes};
-        now_[i] += std::sin(k[0] * static_cast<float>(at[0]) + k[1] * static_cast<float>(at[1]) + k[2] * static_cast<float>(at[2]) + k[3]);
+        now_[i] += std::sin(k[0] * static_cast<float>(at[0]) + k[1] * static_cast<float>(at[1]) +
+                            k[2] * static_cast<float>(at[2]) + k[3]);
       }
     }
   }
@@ -95,7 +102,8 @@ class Slab {
     const int above = (rank_ + 1) % ranks_;
     std::array<MPI_Request, 4> requests{};
     MPI_Irecv(now_.data(), count, MPI_FLOAT, below, 0, MPI_COMM_WORLD, requests.data());
-    MPI_Irecv(&now_[(slab_planes + reach) * plane_], count, MPI_FLOAT, above, 1, MPI_COMM_WORLD, &requests[1]);
+    MPI_Irecv(&now_[(slab_planes + reach) * plane_], count, MPI_FLOAT, above, 1, MPI_COMM_WORLD,
+              &requests[1]);
     MPI_Isend(&now_[slab_planes * plane_], count, MPI_FLOAT, above, 0, MPI_COMM_WORLD, &requests[2]);
     MPI_Isend(&now_[reach * plane_], count, MPI_FLOAT, below, 1, MPI_COMM_WORLD, &requests[3]);
     MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
@@ -106,7 +114,8 @@ class Slab {
     for (std::ptrdiff_t x = 0; x < width_; ++x) {
       float laplacian = 3 * stencil[0] * now[x];
       for (std::ptrdiff_t d = 1; d <= reach; ++d) {
-        laplacian += stencil[d] * (now[x - d] + now[x + d] + now[x - d * row_] + now[x + d * row_] + now[x - d * plane_] + now[x + d * plane_]);
+        laplacian += stencil[d] * (now[x - d] + now[x + d] + now[x - d * row_] + now[x + d * row_] +
+                                   now[x - d * plane_] + now[x + d * plane_]);
       }
       other[x] = 2 * now[x] - other[x] + courant_squared * laplacian;
     }
@@ -132,11 +141,16 @@ Options parse(int argc, char** argv) {
   bool understood = argc % 2 == 1;
   for (int i = 1; i + 1 < argc; i += 2) {
     const std::string name = argv[i];
-    if (name == "--steps") options.steps = std::atoi(argv[i + 1]);
-    else if (name == "--width") options.width = std::atoi(argv[i + 1]);
-    else if (name == "--save") options.save = argv[i + 1];
-    else if (name == "--compare") options.compare = argv[i + 1];
-    else understood = false;
+    if (name == "--steps")
+      options.steps = std::atoi(argv[i + 1]);
+    else if (name == "--width")
+      options.width = std::atoi(argv[i + 1]);
+    else if (name == "--save")
+      options.save = argv[i + 1];
+    else if (name == "--compare")
+      options.compare = argv[i + 1];
+    else
+      understood = false;
   }
   if (!understood || options.steps < 1 || options.width < 8 || options.width > 4096) {
     fail("usage: wave [--steps N] [--width 8..4096] [--save FILE] [--compare FILE]");
@@ -148,7 +162,8 @@ Options parse(int argc, char** argv) {
 void access_file(const std::string& path, bool write, std::vector<float>& values, int rank) {
   MPI_File file = MPI_FILE_NULL;
   const int mode = write ? MPI_MODE_CREATE | MPI_MODE_WRONLY : MPI_MODE_RDONLY;
-  if (MPI_File_open(MPI_COMM_WORLD, path.c_str(), mode, MPI_INFO_NULL, &file) != MPI_SUCCESS) fail("cannot open " + path);
+  if (MPI_File_open(MPI_COMM_WORLD, path.c_str(), mode, MPI_INFO_NULL, &file) != MPI_SUCCESS)
+    fail("cannot open " + path);
   const auto count = static_cast<int>(values.size());
   const auto offset = static_cast<MPI_Offset>(rank * values.size() * sizeof(float));
   MPI_Status status{};
@@ -167,7 +182,8 @@ float difference_from(const std::string& path, const std::vector<float>& pressur
   std::array<float, 2> largest{};
   for (std::size_t i = 0; i < pressure.size(); ++i) {
     const float difference = std::abs(pressure[i] - reference[i]);
-    largest = {std::max(largest[0], std::isnan(difference) ? HUGE_VALF : difference), std::max(largest[1], std::abs(reference[i]))};
+    largest = {std::max(largest[0], std::isnan(difference) ? HUGE_VALF : difference),
+               std::max(largest[1], std::abs(reference[i]))};
   }
   MPI_Allreduce(MPI_IN_PLACE, largest.data(), 2, MPI_FLOAT, MPI_MAX, MPI_COMM_WORLD);
   return largest[0] / largest[1];

@@ -19,7 +19,8 @@ bool is_block_codec(CodecId codec) { return codec == CodecId::exact || codec == 
 // Follows a measurement down fast and up slowly: interruptions only ever add time.
 void follow(double& ns_per_byte, double measured) {
   if (measured <= 0) return;
-  ns_per_byte += measured < ns_per_byte ? (measured - ns_per_byte) / 2 : (std::min(measured, 2 * ns_per_byte) - ns_per_byte) / 8;
+  ns_per_byte += measured < ns_per_byte ? (measured - ns_per_byte) / 2
+                                        : (std::min(measured, 2 * ns_per_byte) - ns_per_byte) / 8;
 }
 
 }  // namespace
@@ -27,7 +28,8 @@ void follow(double& ns_per_byte, double measured) {
 Chooser::Chooser(const Settings& settings, Clock clock)
     : settings_(settings), clock_(clock), sampler_(clock, settings.loss), kinds_(remembered_kinds) {
   for (const codecs::Codec* codec : codecs::all_codecs) {
-    block_speeds_[static_cast<std::size_t>(codec->id)].fill({1, codec->encode_ns_per_byte, codec->decode_ns_per_byte});
+    block_speeds_[static_cast<std::size_t>(codec->id)].fill(
+        {1, codec->encode_ns_per_byte, codec->decode_ns_per_byte});
   }
 }
 
@@ -54,7 +56,8 @@ Chooser::Candidates Chooser::candidates_for(Element element) const {
 }
 
 Performance& Chooser::block_speed(const Candidate& candidate) {
-  return block_speeds_[static_cast<std::size_t>(candidate.codec)][static_cast<std::size_t>(candidate.element)];
+  return block_speeds_[static_cast<std::size_t>(candidate.codec)]
+                      [static_cast<std::size_t>(candidate.element)];
 }
 
 Choice Chooser::choose(const Message& message, const Route& route, Content& content) {

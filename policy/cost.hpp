@@ -30,7 +30,9 @@ struct Route {
   std::size_t eager_bytes = 60 * KiB;  // the longest message that leaves without a round trip
 };
 
-inline double plain_ns(std::size_t bytes, const Route& route) { return static_cast<double>(bytes) * route.ns_per_byte; }
+inline double plain_ns(std::size_t bytes, const Route& route) {
+  return static_cast<double>(bytes) * route.ns_per_byte;
+}
 
 // How much of a message goes into a chunk. Chunks should be eager, since the replies that longer ones wait
 // for queue behind data going the other way; but a fast link cannot afford many short ones. And a slow codec
@@ -39,7 +41,8 @@ inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec)
   constexpr double longest_encode_ns = 80e3;
   constexpr std::size_t granule = 8 * KiB;
   const bool too_short = route.eager_bytes < 32 * KiB && !is_slow(route.ns_per_byte);
-  const double filling = static_cast<double>(too_short ? 128 * KiB : route.eager_bytes) * std::max(0.9 * codec.ratio, 1.0);
+  const double filling =
+      static_cast<double>(too_short ? 128 * KiB : route.eager_bytes) * std::max(0.9 * codec.ratio, 1.0);
   const double bytes = std::min(filling, longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01));
   return std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 2 * granule, 384 * KiB);
 }
@@ -51,7 +54,8 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   const double both = codec.encode_ns_per_byte + codec.decode_ns_per_byte;
   const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
   const double wire = all / codec.ratio * route.ns_per_byte;
-  const double processor = (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
+  const double processor =
+      (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
   return transfer_overhead_ns + first * both + route.drag * std::max(wire, processor);
 }
 

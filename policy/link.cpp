@@ -17,6 +17,7 @@ namespace {
 struct Bounds {
   double at_least;  // 0 if too little arrived to tell
   double at_most;
+  bool slow;  // the wire kept both ends idle for long
 };
 
 Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
@@ -25,35 +26,39 @@ Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
   const double waited_ns = arrival.waited_ns - (message_bytes < bulk_bytes ? transfer_overhead_ns / 2 : 0);
   const bool long_enough = bytes >= std::min<double>(bulk_bytes, 0.6 * static_cast<double>(message_bytes));
   const double at_most = std::max(waited_ns / bytes, fastest_ns_per_byte);
-  return {long_enough ? std::max(at_most - arrival.codec_ns / bytes, fastest_ns_per_byte) : 0, at_most};
+  if (!long_enough) return {0, at_most, false};
+  return {std::max(at_most - arrival.codec_ns / bytes, fastest_ns_per_byte), at_most,
+          is_slow(at_most - arrival.busy_ns / bytes)};
 }
 
 }  // namespace
 
 void Link::observe_inbound(std::size_t message_bytes, const Arrival& arrival) {
-  if (is_slow(bounds_of(message_bytes, arrival).at_least)) trust_ = std::min(trust_ + 2, most_trust);
+  if (bounds_of(message_bytes, arrival).slow) trust_ = std::min(trust_ + 2, most_trust);
 }
 
 void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
-  const auto [at_least, at_most] = bounds_of(message_bytes, arrival);
+  const auto [at_least, at_most, slow] = bounds_of(message_bytes, arrival);
   const bool long_enough = at_least > 0;
-  // Bursts, buffers and a busy receiver make single transfers look quick, however slow the link.
-  if (is_slow(at_least)) {
+  if (slow) {
     trust_ = std::min(trust_ + 2, most_trust);
-  } else if (trust_ > 0 && is_slow(ns_per_byte())) {
+    // What compression saves is the end of a message, which no burst or buffer has helped along. So a figure
+    // a little below the estimate is no reason to lower it.
+    return confirm(std::clamp(ns_per_byte(), at_most, 1.6 * at_most), 1);
+  }
+  // Bursts, buffers and a busy receiver make single transfers look quick, however slow the link.
+  if (trust_ > 0 && is_slow(ns_per_byte())) {
     --trust_;
     return;
   }
-  if (!arrival.on_time) return observe_late(at_least, arrival.plain_ns_per_byte);
+  if (!arrival.on_time) return observe_late(arrival.plain_ns_per_byte);
 
   // Over a fast link our own messages may be the slow part, and only a plain one shows what the link can do.
   // But a long wait for that one may just mean that its sender was late.
   const double plain = arrival.plain_ns_per_byte;
   const bool plain_is_sound = plain > 0 && plain < 1.3 * at_most;
   const bool codecs_matter = at_least < 0.7 * at_most;
-  if (is_slow(at_least)) {
-    confirm_slow(at_most);
-  } else if (long_enough && (plain_is_sound || (plain > 0 && !codecs_matter))) {
+  if (long_enough && (plain_is_sound || (plain > 0 && !codecs_matter))) {
     const double wire = std::min(plain, at_most);
     const double expected = std::max(wire, at_most - at_least + std::min(wire, host_ns_per_byte));
     confirm(wire, std::max(at_most / expected, 1.0));
@@ -65,19 +70,13 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
 
 // A late receiver finds the chunks buffered and sees a link faster than it is. Its wait for a plain message,
 // though, is all the link's doing.
-void Link::observe_late(double at_least, double plain_ns_per_byte) {
-  if (is_slow(at_least)) {
-    confirm_slow(at_least);
-  } else if (plain_ns_per_byte > 0) {
+void Link::observe_late(double plain_ns_per_byte) {
+  if (plain_ns_per_byte > 0) {
     confirm(plain_ns_per_byte, drag_.value());
   } else {
     doubt(Probe::plain);
   }
 }
-
-// What compression saves is the end of a message, which no burst or buffer has helped along. So a figure a
-// little below the estimate is no reason to lower it.
-void Link::confirm_slow(double sample) { confirm(std::clamp(ns_per_byte(), sample, 1.6 * sample), 1); }
 
 void Link::confirm(double sample, double drag) {
   const double before = ns_per_byte();

@@ -15,6 +15,7 @@ struct Arrival {
   double bytes = 0;              // that reached the rank while it waited
   double waited_ns = 0;          // inside MPI calls, after the head
   double codec_ns = 0;           // the part of that wait which a codec, at either end, may account for
+  double busy_ns = 0;            // both ends' time in codecs and in moving bytes meanwhile, added up
   double plain_ns_per_byte = 0;  // its shortest wait for recent uncompressed messages; 0 if there were none
   bool on_time = false;          // it was waiting already, so nothing had piled up in buffers
 };
@@ -66,8 +67,7 @@ class Link {
   bool spend(double probe_ns);
 
  private:
-  void observe_late(double at_least, double plain_ns_per_byte);
-  void confirm_slow(double sample);
+  void observe_late(double plain_ns_per_byte);
   void confirm(double sample, double drag);
   void doubt(Probe remedy);
 
@@ -75,8 +75,8 @@ class Link {
 
   RecentMedian rate_;
   RecentMedian drag_{1};
-  unsigned trust_ = 0;  // that the link is slow: how many quick transfers to disregard
-  unsigned unconfirmed_ = 0;         // transfers in a row that told us nothing
+  unsigned trust_ = 0;        // that the link is slow: how many quick transfers to disregard
+  unsigned unconfirmed_ = 0;  // transfers in a row that told us nothing
   unsigned patience_ = 1;
   Probe remedy_ = Probe::none;
   bool surprised_ = false;

@@ -27,7 +27,11 @@ Decision starting_stored(Decision decision, const Route& route) {
 }  // namespace
 
 Policy::Policy(const Settings& settings, std::size_t eager_bytes, Clock clock)
-    : settings_(settings), eager_bytes_(eager_bytes), clock_(clock), chooser_(settings, clock), streams_(remembered_streams) {}
+    : settings_(settings),
+      eager_bytes_(eager_bytes),
+      clock_(clock),
+      chooser_(settings, clock),
+      streams_(remembered_streams) {}
 
 Link& Policy::link_for(const Message& message) {
   const std::size_t index = size_class(message);
@@ -52,7 +56,8 @@ Decision Policy::decide(const Message& message, Content& content) {
     Choice choice = chooser_.choose(message, route, content);
     // Where chunks end can decide what is lost, so no timing may move them.
     if (choice.candidate.codec == codecs::CodecId::bounded) choice.performance.encode_ns_per_byte = 0;
-    if (choice.candidate.codec == codecs::CodecId::zfp) choice.performance = {2, codecs::zfp_codec.encode_ns_per_byte};
+    if (choice.candidate.codec == codecs::CodecId::zfp)
+      choice.performance = {2, codecs::zfp_codec.encode_ns_per_byte};
     return compress(message, route, choice);
   }
   Link& link = link_for(message);
@@ -73,7 +78,8 @@ Decision Policy::decide(const Message& message, Content& content) {
   const double share_for_looking = link.measured() && is_slow(link.ns_per_byte()) ? 0.01 : 0.003;
   constexpr unsigned most_doublings = 6;
   constexpr Route fast_route{0.1};  // a link that only ever carries random data is never measured
-  const double looking_ns = share_for_looking * (link.measured() ? message_ns : plain_ns(message.bytes, fast_route));
+  const double looking_ns =
+      share_for_looking * (link.measured() ? message_ns : plain_ns(message.bytes, fast_route));
   const double affordable = static_cast<double>(clock_() - start) / looking_ns;
   stream.skip = static_cast<unsigned>(std::min<double>((1U << stream.misses) - 1, affordable));
   stream.misses = std::min(stream.misses + 1, most_doublings);
@@ -87,18 +93,23 @@ Decision Policy::weigh(const Message& message, Content& content, Link& link) {
   const Choice choice = chooser_.choose(message, route, content);
   const double without_ns = plain_ns(message.bytes, route);
   const double with_ns = compressed_ns(message.bytes, route, choice.performance);
-  const double margin = is_slow(route.ns_per_byte) ? 1 : 1.03;  // the model is at its worst where the wire is quick
+  const double margin =
+      is_slow(route.ns_per_byte) ? 1 : 1.15;  // the model is at its worst where the wire is quick
   if (with_ns * margin < without_ns) {
     const Link::Probe probe = link.next_probe();
     if (probe == Link::Probe::plain) return leave_alone(Reason::measuring);
-    return probe == Link::Probe::stored ? starting_stored(compress(message, route, choice), route) : compress(message, route, choice);
+    return probe == Link::Probe::stored ? starting_stored(compress(message, route, choice), route)
+                                        : compress(message, route, choice);
   }
   if (choice.performance.ratio < least_ratio) return leave_alone(Reason::incompressible);
-  // Only a compressed transfer can show that the link has slowed down. Its sample may be wrong, hence the floor.
+  // Only a compressed transfer can show that the link has slowed down. Its sample may be wrong, hence the
+  // floor.
   const bool affordable = link.spend(std::max(with_ns - without_ns, 0.3 * without_ns));
   if (!affordable) return leave_alone(Reason::fast_link);
   const Decision probe = compress(message, route, choice);
-  return probe.wire_bytes < 2 * bulk_bytes || link.remedy() == Link::Probe::stored ? starting_stored(probe, route) : probe;
+  return probe.wire_bytes < 2 * bulk_bytes || link.remedy() == Link::Probe::stored
+             ? starting_stored(probe, route)
+             : probe;
 }
 
 std::int64_t Policy::observe(const Message& message, const Decision& decision, const Outcome& outcome) {
@@ -111,7 +122,8 @@ std::int64_t Policy::observe(const Message& message, const Decision& decision, c
                              outcome.decode_ns / bytes};
   if (decision.stored_bytes == 0) chooser_.observe(decision.choice, achieved);
   const Route route = route_of(message, link);
-  return static_cast<std::int64_t>(plain_ns(message.bytes, route) - compressed_ns(message.bytes, route, achieved));
+  return static_cast<std::int64_t>(plain_ns(message.bytes, route) -
+                                   compressed_ns(message.bytes, route, achieved));
 }
 
 void Policy::observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival) {
@@ -131,8 +143,11 @@ std::int64_t Policy::stall_limit_ns(const Message& message, std::size_t wire_byt
   const FloatScope scope;
   // A full socket takes nothing more until much of it has drained.
   constexpr std::size_t socket_bytes = 4 * MiB;
-  const double drain_ns = plain_ns(std::min(wire_bytes_in_flight, socket_bytes), {link_for(message).ns_per_byte()});
-  return settings_.linger_seconds == 0 ? 0 : static_cast<std::int64_t>(1e9 * settings_.linger_seconds + 2 * drain_ns);
+  const double drain_ns =
+      plain_ns(std::min(wire_bytes_in_flight, socket_bytes), {link_for(message).ns_per_byte()});
+  return settings_.linger_seconds == 0
+             ? 0
+             : static_cast<std::int64_t>(1e9 * settings_.linger_seconds + 2 * drain_ns);
 }
 
 }  // namespace compmpi::policy

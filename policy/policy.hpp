@@ -12,9 +12,10 @@ namespace compmpi::policy {
 struct Decision {
   std::optional<Reason> left_alone;  // if set, the rest means nothing
   Choice choice;
-  std::size_t chunk_bytes = 0;   // of the message in each chunk
-  std::size_t wire_bytes = 0;    // expected
-  std::size_t stored_bytes = 0;  // at the message's start, to be sent uncompressed so that the link is measured
+  std::size_t chunk_bytes = 0;  // of the message in each chunk
+  std::size_t wire_bytes = 0;   // expected
+  std::size_t stored_bytes =
+      0;  // at the message's start, to be sent uncompressed so that the link is measured
 };
 
 // One finished transfer, as both ends saw it.

@@ -45,7 +45,9 @@ double ratio_of(const Tally& tally) {
   return tally.wire_bytes > 0 ? static_cast<double>(tally.bytes) / static_cast<double>(tally.wire_bytes) : 1;
 }
 
-double seconds_saved_per_rank(const Statistics& job, int ranks) { return 1e-9 * static_cast<double>(job.saved_ns) / ranks; }
+double seconds_saved_per_rank(const Statistics& job, int ranks) {
+  return 1e-9 * static_cast<double>(job.saved_ns) / ranks;
+}
 
 std::ostream& row(std::ostream& out, std::string_view name, const Tally& tally) {
   return out << "  " << std::left << std::setw(12) << name << std::right << std::setw(11) << tally.messages
@@ -63,7 +65,8 @@ nlohmann::ordered_json json_of(const Tally& tally) {
 std::string report_table(const Statistics& job, int ranks) {
   const FloatScope scope;
   std::ostringstream out;
-  out << std::fixed << "compmpi: point-to-point messages sent by " << ranks << (ranks == 1 ? " rank\n" : " ranks\n")
+  out << std::fixed << "compmpi: point-to-point messages sent by " << ranks
+      << (ranks == 1 ? " rank\n" : " ranks\n")
       << "  codec          messages      before       after   ratio\n";
   for (std::size_t i = 0; i < codecs::codec_count; ++i) {
     if (job.compressed[i].messages > 0) row(out, codecs::all_codecs[i]->name, job.compressed[i]) << '\n';
@@ -75,8 +78,10 @@ std::string report_table(const Statistics& job, int ranks) {
     out << '\n';
   }
   row(out, "total", total_of(job)) << '\n';
-  out << "  estimated time saved: " << std::setprecision(3) << seconds_saved_per_rank(job, ranks) << " s a rank\n";
-  if (job.detached_sends > 0) out << "  sends that stopped waiting for their receiver: " << job.detached_sends << '\n';
+  out << "  estimated time saved: " << std::setprecision(3) << seconds_saved_per_rank(job, ranks)
+      << " s a rank\n";
+  if (job.detached_sends > 0)
+    out << "  sends that stopped waiting for their receiver: " << job.detached_sends << '\n';
   return out.str();
 }
 
@@ -88,7 +93,8 @@ std::string report_json(const Statistics& job, int ranks) {
   report["detached_sends"] = job.detached_sends;
   report["codecs"] = report["left_alone"] = nlohmann::ordered_json::object();
   for (std::size_t i = 0; i < codecs::codec_count; ++i) {
-    if (job.compressed[i].messages > 0) report["codecs"][std::string(codecs::all_codecs[i]->name)] = json_of(job.compressed[i]);
+    if (job.compressed[i].messages > 0)
+      report["codecs"][std::string(codecs::all_codecs[i]->name)] = json_of(job.compressed[i]);
   }
   for (std::size_t i = 0; i < reason_count; ++i) {
     if (job.left_alone[i].messages == 0) continue;

@@ -17,7 +17,8 @@ void Sampler::take(Content& content, std::size_t message_bytes, std::size_t samp
   const std::size_t share = message_bytes / slices;
   sample_.clear();
   for (std::size_t i = 0; i < slices; ++i) {
-    const Bytes slice = content.read((i * share + (share - slice_bytes) / 2) / alignment * alignment, slice_bytes);
+    const Bytes slice =
+        content.read((i * share + (share - slice_bytes) / 2) / alignment * alignment, slice_bytes);
     sample_.insert(sample_.end(), slice.begin(), slice.end());
   }
   chunk_.resize(std::max(chunk_.size(), codecs::encode_room(sample_.size())));

@@ -20,7 +20,8 @@ bool assign(To& to, const std::optional<From>& from) {
 
 // `word` leaves the choice to us.
 template <class T>
-bool assign_unless(std::string_view word, std::string_view value, std::optional<T>& to, const std::optional<T>& from) {
+bool assign_unless(std::string_view word, std::string_view value, std::optional<T>& to,
+                   const std::optional<T>& from) {
   if (lower_case(value) != word) return assign(to, from);
   to.reset();
   return true;
@@ -44,7 +45,9 @@ bool parse_report(std::string_view value, Settings& settings) {
 
 constexpr Setting collective(std::string_view name) {
   return {name, "auto", "auto or native", "This collective's algorithm. Both values mean the MPI library's.",
-          [](std::string_view value, Settings&) { return lower_case(value) == "auto" || lower_case(value) == "native"; }};
+          [](std::string_view value, Settings&) {
+            return lower_case(value) == "auto" || lower_case(value) == "native";
+          }};
 }
 
 // Ignoring these could lose what a profile wants kept exact, or a run that was meant to be recorded.
@@ -62,13 +65,17 @@ constexpr std::array table = {
             [](std::string_view value, Settings& s) { return assign(s.loss, parse_loss(value)); }},
     Setting{"COMPMPI_CODEC", "auto", "auto, none, exact, bounded, lz4, zstd or zfp",
             "The one codec to consider. Never turns loss on.",
-            [](std::string_view value, Settings& s) { return assign_unless("auto", value, s.codec, parse_codec(value)); }},
+            [](std::string_view value, Settings& s) {
+              return assign_unless("auto", value, s.codec, parse_codec(value));
+            }},
     Setting{"COMPMPI_FORCE", "0", "0 or 1",
             "1: compress every eligible message, on one node too, whether or not it pays.",
             [](std::string_view value, Settings& s) { return assign(s.force, parse_switch(value)); }},
     Setting{"COMPMPI_MIN_SIZE", "measured", "measured, or a size such as 4096, 64K or 1MiB",
             "The smallest message to consider. measured: from 4 KiB, wherever it pays.",
-            [](std::string_view value, Settings& s) { return assign_unless("measured", value, s.min_size, parse_size(value)); }},
+            [](std::string_view value, Settings& s) {
+              return assign_unless("measured", value, s.min_size, parse_size(value));
+            }},
     Setting{"COMPMPI_MEMORY", "64M", "a size such as 512K, 64M or 1GiB",
             "What a rank may hold in buffers, beyond one message in flight per thread.",
             [](std::string_view value, Settings& s) { return assign(s.memory, parse_size(value)); }},
@@ -76,7 +83,9 @@ constexpr std::array table = {
             "1: a table on rank 0's standard error at the end. A path: the same as JSON.", parse_report},
     Setting{"COMPMPI_INIT_TIMEOUT", "120", "a number of seconds above 0",
             "How long MPI_Init waits for ranks that may lack the library. Each rank reads its own.",
-            [](std::string_view value, Settings& s) { return assign(s.init_timeout_seconds, between(parse_number(value), 1e-9, 1e9)); }},
+            [](std::string_view value, Settings& s) {
+              return assign(s.init_timeout_seconds, between(parse_number(value), 1e-9, 1e9));
+            }},
     Setting{"COMPMPI_REORDER", "0", "0 or 1",
             "1: allow another order in floating-point reductions. This version never reorders.",
             [](std::string_view value, Settings& s) { return assign(s.reorder, parse_switch(value)); }},
@@ -92,16 +101,20 @@ constexpr std::array table = {
     guided_mode("COMPMPI_PROFILE"),
     Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 64 to 8K", "For tests: the length of a head.",
             [](std::string_view value, Settings& s) {
-              return assign(s.head_bytes, between<std::size_t>(whole_units(parse_size(value), 32, 8 * KiB), 64, 8 * KiB));
+              return assign(s.head_bytes,
+                            between<std::size_t>(whole_units(parse_size(value), 32, 8 * KiB), 64, 8 * KiB));
             }},
     Setting{"COMPMPI_TEST_CHUNK", "auto", "auto, or a multiple of 64 up to 64M",
             "For tests: the bytes of a message that go into one chunk.",
             [](std::string_view value, Settings& s) {
-              return assign_unless("auto", value, s.chunk_bytes, whole_units(parse_size(value), 64, 64 * MiB));
+              return assign_unless("auto", value, s.chunk_bytes,
+                                   whole_units(parse_size(value), 64, 64 * MiB));
             }},
     Setting{"COMPMPI_TEST_LINGER", "0.02", "a number of seconds",
             "For tests: how long a send waits for a receiver that has stalled.",
-            [](std::string_view value, Settings& s) { return assign(s.linger_seconds, between(parse_number(value), 0.0, 1e6)); }},
+            [](std::string_view value, Settings& s) {
+              return assign(s.linger_seconds, between(parse_number(value), 0.0, 1e6));
+            }},
 };
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -119,7 +132,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 std::string_view nearest_name(std::string_view name) {
-  const auto distance = [&](const Setting& setting) { return edit_distance(lower_case(name), lower_case(setting.name)); };
+  const auto distance = [&](const Setting& setting) {
+    return edit_distance(lower_case(name), lower_case(setting.name));
+  };
   return std::ranges::min_element(table, {}, distance)->name;
 }
 
@@ -136,7 +151,8 @@ std::span<const Setting> all_settings() { return table; }
 
 Environment process_environment() {
   Environment environment;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) add_variable(environment, *entry);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+    add_variable(environment, *entry);
   return environment;
 }
 
@@ -148,7 +164,8 @@ std::string pack(const Environment& environment) {
 
 Environment unpack(std::string_view packed) {
   Environment environment;
-  for (std::size_t end = 0; (end = packed.find('\0')) != std::string_view::npos; packed.remove_prefix(end + 1)) {
+  for (std::size_t end = 0; (end = packed.find('\0')) != std::string_view::npos;
+       packed.remove_prefix(end + 1)) {
     add_variable(environment, packed.substr(0, end));
   }
   return environment;
@@ -161,11 +178,14 @@ ParsedSettings parse_settings(const Environment& environment) {
   for (const auto& [name, text] : environment) {
     const std::string_view value = trimmed(text);
     if (value.empty()) continue;
-    const auto* setting = std::find_if(table.begin(), table.end(), [&key = name](const Setting& row) { return row.name == key; });
+    const auto* setting = std::find_if(table.begin(), table.end(),
+                                       [&key = name](const Setting& row) { return row.name == key; });
     if (setting == table.end()) {
-      parsed.warnings.push_back(name + " is not a setting; did you mean " + std::string(nearest_name(name)) + "?");
+      parsed.warnings.push_back(name + " is not a setting; did you mean " + std::string(nearest_name(name)) +
+                                "?");
     } else if (!setting->parse(value, parsed.settings) && parsed.error.empty()) {
-      parsed.error = name + "=" + std::string(value) + " is not valid; allowed: " + std::string(setting->allowed);
+      parsed.error =
+          name + "=" + std::string(value) + " is not valid; allowed: " + std::string(setting->allowed);
     }
   }
   return parsed;

@@ -44,7 +44,9 @@ struct Statistics {
   std::int64_t saved_ns = 0;
   std::int64_t detached_sends = 0;
 
-  void count(Reason reason, std::size_t bytes) { left_alone[static_cast<std::size_t>(reason)].add(one(bytes, bytes)); }
+  void count(Reason reason, std::size_t bytes) {
+    left_alone[static_cast<std::size_t>(reason)].add(one(bytes, bytes));
+  }
   void count(codecs::CodecId codec, std::size_t bytes, std::size_t wire_bytes) {
     compressed[static_cast<std::size_t>(codec)].add(one(bytes, wire_bytes));
   }

@@ -12,11 +12,13 @@ void print_installation() {
   std::cout << "compmpi " COMPMPI_VERSION "\nlibrary:     " << library.string()
             << (std::filesystem::exists(library) ? "" : " (missing)") << "\nback ends:  ";
   for (const std::string abi : {"openmpi", "mpich"}) {
-    if (std::filesystem::exists(library.parent_path() / "compmpi" / ("backend-" + abi + ".so"))) std::cout << ' ' << abi;
+    if (std::filesystem::exists(library.parent_path() / "compmpi" / ("backend-" + abi + ".so")))
+      std::cout << ' ' << abi;
   }
   std::cout << "\nvector unit: " << codecs::vector_unit() << "\ncodecs:     ";
   for (const codecs::Codec* codec : codecs::all_codecs) std::cout << ' ' << codec->name;
-  if (!codecs::zfp_load_error().empty()) std::cout << " (zfp is not available: " << codecs::zfp_load_error() << ')';
+  if (!codecs::zfp_load_error().empty())
+    std::cout << " (zfp is not available: " << codecs::zfp_load_error() << ')';
   std::cout << '\n';
 }
 

@@ -27,9 +27,11 @@ int dispatch(int argc, char** argv) {
   BenchOptions options;
   CLI::App* bench_command = app.add_subcommand("bench", "Time every codec on raw arrays");
   bench_command->add_option("FILE", options.files, "Little-endian arrays with no header")->required();
-  bench_command->add_option("-t,--type", options.type,
-                            "f32, f64, c64, c128, i8 to i64, u8 to u64 or bytes (default: the file's extension, else bytes)");
-  bench_command->add_option("-l,--lossy", options.lossy, "The loss to try on floats, as in COMPMPI_LOSSY")->capture_default_str();
+  bench_command->add_option(
+      "-t,--type", options.type,
+      "f32, f64, c64, c128, i8 to i64, u8 to u64 or bytes (default: the file's extension, else bytes)");
+  bench_command->add_option("-l,--lossy", options.lossy, "The loss to try on floats, as in COMPMPI_LOSSY")
+      ->capture_default_str();
 
   CLI11_PARSE(app, argc, argv);
   if (info_command->parsed()) return info();

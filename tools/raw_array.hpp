@@ -30,7 +30,8 @@ class RawArray {
   std::vector<std::byte> twice_;
 };
 
-// The largest difference between two arrays of floats; infinity if one has a NaN or infinity that the other lacks.
+// The largest difference between two arrays of floats; infinity if one has a NaN or infinity that the other
+// lacks.
 double largest_error(codecs::Element element, Bytes sent, Bytes received);
 
 }  // namespace compmpi::tools

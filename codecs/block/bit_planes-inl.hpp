@@ -49,7 +49,8 @@ template <int Distance>
 HWY_INLINE void exchange_bits(BlockVectors& v, std::uint32_t low_bits) {
   COMPMPI_UNROLL for (int j = 0; j < 8; ++j) {
     if ((j & Distance) != 0) continue;
-    const auto differ = hn::And(hn::Xor(hn::ShiftRight<Distance>(v[j]), v[j + Distance]), hn::Set(Words(), low_bits));
+    const auto differ =
+        hn::And(hn::Xor(hn::ShiftRight<Distance>(v[j]), v[j + Distance]), hn::Set(Words(), low_bits));
     v[j + Distance] = hn::Xor(v[j + Distance], differ);
     v[j] = hn::Xor(v[j], Distance == 1 ? hn::Add(differ, differ) : hn::ShiftLeft<Distance>(differ));
   }
@@ -62,8 +63,10 @@ HWY_INLINE void transpose_bits(BlockVectors& v) {
 }
 
 HWY_INLINE void transpose_bytes(BlockVectors& v) {
-  alignas(16) static constexpr std::array<std::uint32_t, 4> order = {0x0c080400, 0x0d090501, 0x0e0a0602, 0x0f0b0703};
-  COMPMPI_UNROLL for (auto& vector : v) vector = hn::TableLookupBytes(vector, hn::LoadDup128(Words(), order.data()));
+  alignas(16) static constexpr std::array<std::uint32_t, 4> order = {0x0c080400, 0x0d090501, 0x0e0a0602,
+                                                                     0x0f0b0703};
+  COMPMPI_UNROLL for (auto& vector : v) vector =
+      hn::TableLookupBytes(vector, hn::LoadDup128(Words(), order.data()));
 }
 
 HWY_INLINE void transpose_words(WordVector* v) {
@@ -83,10 +86,12 @@ HWY_INLINE void transpose_words(WordVector* v) {
 constexpr std::size_t first_plane(std::size_t j) { return j % 4 * 8 + j / 4 * 4; }
 
 // Writes each block's width and that many planes. Returns the end of the planes, and scribbles 128 bytes on.
-// `start` may change the words once they are in registers. Memory is idle meanwhile, so `upcoming` is fetched.
+// `start` may change the words once they are in registers. Memory is idle meanwhile, so `upcoming` is
+// fetched.
 template <class Start>
 HWY_NOINLINE std::uint32_t* pack_blocks(const std::uint32_t* HWY_RESTRICT words, std::size_t blocks,
-                                        std::uint8_t* HWY_RESTRICT widths, std::uint32_t* HWY_RESTRICT planes, const std::byte* upcoming, Start start) {
+                                        std::uint8_t* HWY_RESTRICT widths, std::uint32_t* HWY_RESTRICT planes,
+                                        const std::byte* upcoming, Start start) {
   for (std::size_t block = 0; block < blocks; block += blocks_at_once) {
     BlockAddresses from;
     for (std::size_t i = 0; i < blocks_at_once; ++i) from[i] = words + (block + i) * block_values;
@@ -103,7 +108,8 @@ HWY_NOINLINE std::uint32_t* pack_blocks(const std::uint32_t* HWY_RESTRICT words,
     transpose_words(v);
     transpose_words(v + 4);
     COMPMPI_UNROLL for (std::size_t i = 0; i < blocks_at_once; ++i) {
-      COMPMPI_UNROLL for (std::size_t j = 0; j < 8; ++j) hn::StoreU(part(v[j], i), Quad(), planes + first_plane(j));
+      COMPMPI_UNROLL for (std::size_t j = 0; j < 8; ++j)
+          hn::StoreU(part(v[j], i), Quad(), planes + first_plane(j));
       const unsigned width = width_of_bits(hn::GetLane(part(any, i)));
       widths[block + i] = static_cast<std::uint8_t>(width);
       planes += width;
@@ -114,11 +120,13 @@ HWY_NOINLINE std::uint32_t* pack_blocks(const std::uint32_t* HWY_RESTRICT words,
 
 // Reads up to 128 bytes past the last plane. `finish` may change the words while they are still in registers.
 template <class Finish>
-HWY_NOINLINE void unpack_blocks(const std::uint8_t* HWY_RESTRICT widths, const std::uint32_t* HWY_RESTRICT planes,
-                                std::size_t blocks, std::uint32_t* HWY_RESTRICT words, Finish finish) {
+HWY_NOINLINE void unpack_blocks(const std::uint8_t* HWY_RESTRICT widths,
+                                const std::uint32_t* HWY_RESTRICT planes, std::size_t blocks,
+                                std::uint32_t* HWY_RESTRICT words, Finish finish) {
   static constexpr auto masks = [] {
     std::array<std::array<std::uint32_t, 4>, 33> table{};
-    for (unsigned width = 0; width <= 32; ++width) table[width].fill(static_cast<std::uint32_t>((1ULL << width) - 1));
+    for (unsigned width = 0; width <= 32; ++width)
+      table[width].fill(static_cast<std::uint32_t>((1ULL << width) - 1));
     return table;
   }();
   for (std::size_t block = 0; block < blocks; block += blocks_at_once) {

@@ -141,7 +141,8 @@ const char* chosen_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 }  // namespace block
 
 const Codec exact_codec = {CodecId::exact, "exact", block::exact_encoder, block::exact_decoder, 0.14, 0.14};
-const Codec bounded_codec = {CodecId::bounded, "bounded", block::bounded_encoder, block::bounded_decoder, 0.18, 0.15};
+const Codec bounded_codec = {CodecId::bounded,       "bounded", block::bounded_encoder,
+                             block::bounded_decoder, 0.18,      0.15};
 
 std::string_view vector_unit() { return block::chosen_target(); }
 

@@ -1,5 +1,6 @@
 // A tile of 1-, 2-, 4- or 8-byte integers as streams of words. Tiles are followed by zeros (when read) or by
-// room (when written) up to a multiple of padding_values. Included once for each vector unit, by block_codec.cpp.
+// room (when written) up to a multiple of padding_values. Included once for each vector unit, by
+// block_codec.cpp.
 
 namespace compmpi::codecs::block::HWY_NAMESPACE {
 
@@ -25,7 +26,8 @@ Survey<T> survey(const T* values, std::size_t count) {
       if (i < sampled) zeros = hn::Sub(zeros, hn::VecFromMask(d, hn::Eq(value, hn::Zero(d))));
     }
   }
-  return {or_of_lanes(any), or_of_lanes(magnitude), hn::GetLane(hn::SumOfLanes(d, zeros)) * (block_values / sampled)};
+  return {or_of_lanes(any), or_of_lanes(magnitude),
+          hn::GetLane(hn::SumOfLanes(d, zeros)) * (block_values / sampled)};
 }
 
 class IntegerEncoder {
@@ -73,13 +75,15 @@ class IntegerEncoder {
     auto* high = low + tile_values<std::uint64_t>;
     for (std::size_t i = 0; i < round_up(count, padding_values); i += lanes<std::uint32_t>) {
       const auto first = hn::LoadU(d, reinterpret_cast<const std::uint32_t*>(values + i));
-      const auto second = hn::LoadU(d, reinterpret_cast<const std::uint32_t*>(values + i + lanes<std::uint64_t>));
+      const auto second =
+          hn::LoadU(d, reinterpret_cast<const std::uint32_t*>(values + i + lanes<std::uint64_t>));
       hn::Store(hn::ConcatEven(d, second, first), d, low + i);
       hn::Store(hn::ConcatOdd(d, second, first), d, high + i);
     }
     out = encode_words({low, count, static_cast<std::uint32_t>(any_bits)}, planners_[0], scratch_, out);
     if ((flags & TileHeader::narrow) != 0) return out;
-    return encode_words({high, count, static_cast<std::uint32_t>(any_bits >> 32)}, planners_[1], scratch_, out);
+    return encode_words({high, count, static_cast<std::uint32_t>(any_bits >> 32)}, planners_[1], scratch_,
+                        out);
   }
 
   Scratch& scratch_;
@@ -88,7 +92,8 @@ class IntegerEncoder {
 
 class IntegerDecoder {
  public:
-  IntegerDecoder(Scratch& scratch, const std::byte* readable_end, double scale) : scratch_(scratch), readable_end_(readable_end), floats_(scale), doubles_(scale) {}
+  IntegerDecoder(Scratch& scratch, const std::byte* readable_end, double scale)
+      : scratch_(scratch), readable_end_(readable_end), floats_(scale), doubles_(scale) {}
 
   // `in` ends where the tile does. A quantised tile comes out as floats.
   template <class T>
@@ -106,7 +111,8 @@ class IntegerDecoder {
       }
       return true;
     } else {
-      if ((flags & TileHeader::sparse) == 0) return decode_streams(in, flags, count, values) && in.rest().empty();
+      if ((flags & TileHeader::sparse) == 0)
+        return decode_streams(in, flags, count, values) && in.rest().empty();
       ZeroMap map;
       const auto non_zeros = read_map(in, count, map);
       if (!non_zeros || !decode_streams(in, flags, *non_zeros, scratch_.non_zeros.as<T>())) return false;
@@ -117,7 +123,8 @@ class IntegerDecoder {
 
  private:
   bool decode_streams(ByteReader& in, std::uint16_t flags, std::size_t count, std::uint32_t* values) {
-    return decode_words(in, readable_end_, count, scratch_, (flags & TileHeader::quantised) != 0 ? &floats_ : nullptr, values);
+    return decode_words(in, readable_end_, count, scratch_,
+                        (flags & TileHeader::quantised) != 0 ? &floats_ : nullptr, values);
   }
 
   bool decode_streams(ByteReader& in, std::uint16_t flags, std::size_t count, std::uint64_t* values) {

@@ -32,9 +32,12 @@ HWY_INLINE auto or_of_lanes(V vector) {
 }
 
 // std::bit_width without its branch on zero.
-HWY_INLINE unsigned width_of_bits(std::uint32_t bits) { return 63 ^ __builtin_clzll(2 * std::uint64_t{bits} + 1); }
+HWY_INLINE unsigned width_of_bits(std::uint32_t bits) {
+  return 63 ^ __builtin_clzll(2 * std::uint64_t{bits} + 1);
+}
 
-// Asks for `Length` bytes that lie `ahead` of `at`, and need not exist. Hardware prefetchers stop at each page.
+// Asks for `Length` bytes that lie `ahead` of `at`, and need not exist. Hardware prefetchers stop at each
+// page.
 template <std::size_t Length>
 HWY_INLINE void prefetch(const void* at, std::size_t ahead) {
   COMPMPI_UNROLL for (std::size_t line = 0; line < Length; line += 64) {

@@ -16,7 +16,8 @@ struct FloatBits {
     constexpr Bits top = Bits{1} << (8 * sizeof(Bits) - 1);
     constexpr Bits offset = top - std::bit_cast<Bits>(Limits::min());  // two comparisons in one signed one
     const auto magnitude = hn::And(bits, hn::Set(d, ~top));
-    const auto in_range = hn::Lt(as_signed(hn::Add(magnitude, hn::Set(d, offset))), as_signed(hn::Set(d, limit + offset)));
+    const auto in_range =
+        hn::Lt(as_signed(hn::Add(magnitude, hn::Set(d, offset))), as_signed(hn::Set(d, limit + offset)));
     return hn::Or(hn::RebindMask(d, in_range), hn::Eq(magnitude, hn::Zero(d)));
   }
 };
@@ -64,7 +65,8 @@ class Grid : FloatBits<Float> {
   HWY_INLINE Mask fine(Vector bits, Vector steps) const {
     const Lanes<Float> d;
     const auto error = hn::Abs(hn::Sub(hn::BitCast(d, bits), hn::BitCast(d, dequantise(steps))));
-    return hn::And(hn::RebindMask(Lanes<Bits>(), hn::Lt(error, hn::Set(d, bound_))), Base::ordinary(bits, limit_));
+    return hn::And(hn::RebindMask(Lanes<Bits>(), hn::Lt(error, hn::Set(d, bound_))),
+                   Base::ordinary(bits, limit_));
   }
 
  private:
@@ -73,7 +75,9 @@ class Grid : FloatBits<Float> {
   static constexpr Float rounder = 3 * max_steps;
 
   // Stays clear of the largest floats, which could be rounded up to infinity.
-  Bits limit_for(Float steps) const { return std::bit_cast<Bits>(std::clamp(steps / scale_, Limits::min(), Limits::max() / 2)); }
+  Bits limit_for(Float steps) const {
+    return std::bit_cast<Bits>(std::clamp(steps / scale_, Limits::min(), Limits::max() / 2));
+  }
 
   Float scale_;
   Float bound_ = 0;
@@ -97,8 +101,12 @@ class Precision : FloatBits<Float> {
     return hn::AndNot(hn::Set(d, 2 * half_ - 1), hn::Add(bits, hn::Set(d, half_)));
   }
 
-  HWY_INLINE Mask surely_fine(Vector bits) const { return Base::ordinary(bits, std::bit_cast<Bits>(Limits::infinity()) - half_); }
-  HWY_INLINE Mask fine(Vector bits, Vector rounded) const { return hn::Or(surely_fine(bits), hn::Eq(rounded, bits)); }
+  HWY_INLINE Mask surely_fine(Vector bits) const {
+    return Base::ordinary(bits, std::bit_cast<Bits>(Limits::infinity()) - half_);
+  }
+  HWY_INLINE Mask fine(Vector bits, Vector rounded) const {
+    return hn::Or(surely_fine(bits), hn::Eq(rounded, bits));
+  }
 
  private:
   Bits half_;

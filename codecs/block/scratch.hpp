@@ -22,11 +22,11 @@ struct Scratch {
 
   static constexpr std::size_t history_words = 4 * max_lag;
 
-  Tile padded;     // a last tile that is not full
-  Tile integers;   // quantised values
-  Tile non_zeros;  // a sparse tile's values
-  Tile words;      // values widened to, or split into, 32-bit words
-  Tile planes;     // bit planes too near the end of a chunk to be read in place
+  Tile padded;                          // a last tile that is not full
+  Tile integers;                        // quantised values
+  Tile non_zeros;                       // a sparse tile's values
+  Tile words;                           // values widened to, or split into, 32-bit words
+  Tile planes;                          // bit planes too near the end of a chunk to be read in place
   const std::byte* upcoming = nullptr;  // the next tile to be encoded
   std::array<std::uint16_t, max_tile_values> exceptions;
   // Zeros, then the residuals: the first sums look back into the zeros.

@@ -63,7 +63,8 @@ std::size_t gather_non_zeros(const T* HWY_RESTRICT values, std::size_t blocks, T
 }
 
 template <class T>
-void scatter_non_zeros(const T* HWY_RESTRICT non_zeros, const ZeroMap& map, std::size_t blocks, T* HWY_RESTRICT values) {
+void scatter_non_zeros(const T* HWY_RESTRICT non_zeros, const ZeroMap& map, std::size_t blocks,
+                       T* HWY_RESTRICT values) {
   std::memset(values, 0, blocks * block_values * sizeof(T));
   for (std::size_t block = 0; block < blocks; ++block, values += block_values) {
     for (std::uint32_t left = map.non_zero[block]; left != 0; left &= left - 1) {

@@ -5,8 +5,8 @@ namespace compmpi::codecs::block::HWY_NAMESPACE {
 struct NoLoss {};
 
 template <class T, class Quantiser>
-std::byte* encode_tile(const T* values, std::size_t count, const Quantiser& quantiser, IntegerEncoder& integers,
-                       Scratch& scratch, std::byte* const start) {
+std::byte* encode_tile(const T* values, std::size_t count, const Quantiser& quantiser,
+                       IntegerEncoder& integers, Scratch& scratch, std::byte* const start) {
   TileHeader header;
   std::byte* out = start + sizeof(header);
   if constexpr (!std::is_same_v<Quantiser, NoLoss>) {
@@ -23,7 +23,8 @@ std::byte* encode_tile(const T* values, std::size_t count, const Quantiser& quan
 
 // Returns the end of what it wrote, or null once that is past `give_up`.
 template <class T, class Quantiser = NoLoss>
-std::byte* encode_tiles(Bytes raw, std::byte* out, const std::byte* give_up, const Quantiser& quantiser = {}) {
+std::byte* encode_tiles(Bytes raw, std::byte* out, const std::byte* give_up,
+                        const Quantiser& quantiser = {}) {
   auto& scratch = per_thread<Scratch>();
   IntegerEncoder integers(scratch);
   const std::size_t total = raw.size() / sizeof(T);

@@ -1,11 +1,13 @@
-// Streams of 32-bit words, back from their bit planes. Included once for each vector unit, by block_codec.cpp.
+// Streams of 32-bit words, back from their bit planes. Included once for each vector unit, by
+// block_codec.cpp.
 
 namespace compmpi::codecs::block::HWY_NAMESPACE {
 
 struct Unzigzag {
   HWY_INLINE void operator()(BlockVectors& v) const {
     COMPMPI_UNROLL for (auto& vector : v) {
-      vector = hn::Xor(hn::ShiftRight<1>(vector), hn::Sub(hn::Zero(Words()), hn::And(vector, hn::Set(Words(), 1))));
+      vector = hn::Xor(hn::ShiftRight<1>(vector),
+                       hn::Sub(hn::Zero(Words()), hn::And(vector, hn::Set(Words(), 1))));
     }
   }
 };
@@ -55,7 +57,8 @@ void restore(const StreamHeader& header, const std::byte* anchors, std::uint32_t
   const Ordering<SignLow> order{header.shift};
   if (header.predictor == Predictor::ceiling) {
     const auto ceiling = hn::Set(d, load<std::uint32_t>(anchors));
-    for (std::size_t i = 0; i < count; i += step) hn::StoreU(order.word_of(hn::Sub(ceiling, hn::Load(d, residuals + i))), d, words + i);
+    for (std::size_t i = 0; i < count; i += step)
+      hn::StoreU(order.word_of(hn::Sub(ceiling, hn::Load(d, residuals + i))), d, words + i);
     return;
   }
   const std::size_t lag = header.lag;
@@ -75,13 +78,16 @@ void restore(const StreamHeader& header, const std::byte* anchors, std::uint32_t
 }
 
 inline void expand(const StreamHeader& header, const std::byte* anchors, const std::uint8_t* widths,
-                   const std::uint32_t* planes, std::size_t count, Scratch& scratch, const Grid<float>* grid, std::uint32_t* words) {
+                   const std::uint32_t* planes, std::size_t count, Scratch& scratch, const Grid<float>* grid,
+                   std::uint32_t* words) {
   const std::size_t blocks = divide_up(count, block_values);
   const bool differences = header.predictor == Predictor::earlier;
   if (differences && header.lag == 1 && header.sign_low == 0) {
     const auto first = hn::Set(Words(), load<std::uint32_t>(anchors));
-    if (grid != nullptr) return unpack_blocks(widths, planes, blocks, words, RunningSum<true>{first, header.shift, *grid});
-    return unpack_blocks(widths, planes, blocks, words, RunningSum<false>{first, header.shift, Grid<float>(1)});
+    if (grid != nullptr)
+      return unpack_blocks(widths, planes, blocks, words, RunningSum<true>{first, header.shift, *grid});
+    return unpack_blocks(widths, planes, blocks, words,
+                         RunningSum<false>{first, header.shift, Grid<float>(1)});
   }
   std::uint32_t* residuals = scratch.residuals();
   if (differences) {
@@ -89,7 +95,8 @@ inline void expand(const StreamHeader& header, const std::byte* anchors, const s
   } else {
     unpack_blocks(widths, planes, blocks, residuals, Unchanged());
   }
-  (header.sign_low != 0 ? restore<true> : restore<false>)(header, anchors, residuals, round_up(count, max_lag), words);
+  (header.sign_low != 0 ? restore<true> : restore<false>)(header, anchors, residuals,
+                                                          round_up(count, max_lag), words);
   if (grid != nullptr) grid->dequantise(words, count);
 }
 
@@ -130,7 +137,8 @@ inline bool decode_words(ByteReader& in, const std::byte* readable_end, std::siz
   if (readable_end - (planes + plane_bytes) < 128) {
     planes = static_cast<const std::byte*>(std::memcpy(scratch.planes.bytes.data(), planes, plane_bytes));
   }
-  expand(header, anchors, widths, reinterpret_cast<const std::uint32_t*>(planes), count, scratch, grid, words);
+  expand(header, anchors, widths, reinterpret_cast<const std::uint32_t*>(planes), count, scratch, grid,
+         words);
   return true;
 }
 

@@ -12,12 +12,14 @@ struct Ordering {
 
   HWY_INLINE WordVector load(const std::uint32_t* from) const {
     const auto word = hn::LoadU(Words(), from);
-    if constexpr (SignLow) return hn::Or(hn::ShiftRightSame(hn::Add(word, word), shift), hn::ShiftRight<31>(word));
+    if constexpr (SignLow)
+      return hn::Or(hn::ShiftRightSame(hn::Add(word, word), shift), hn::ShiftRight<31>(word));
     return hn::BitCast(Words(), hn::ShiftRightSame(as_signed(word), shift));
   }
 
   HWY_INLINE WordVector word_of(WordVector number) const {
-    if constexpr (SignLow) return hn::Or(hn::ShiftLeftSame(hn::ShiftRight<1>(number), shift), hn::ShiftLeft<31>(number));
+    if constexpr (SignLow)
+      return hn::Or(hn::ShiftLeftSame(hn::ShiftRight<1>(number), shift), hn::ShiftLeft<31>(number));
     return hn::ShiftLeftSame(number, shift);
   }
 
@@ -27,7 +29,8 @@ struct Ordering {
 
   HWY_INLINE WordVector ceiling(const std::uint32_t* words, std::size_t count) const {
     auto largest = hn::Zero(Words());
-    COMPMPI_UNROLL for (std::size_t i = 0; i < count; i += lanes<std::uint32_t>) largest = hn::Max(largest, load(words + i));
+    COMPMPI_UNROLL for (std::size_t i = 0; i < count; i += lanes<std::uint32_t>) largest =
+        hn::Max(largest, load(words + i));
     return hn::MaxOfLanes(Words(), largest);
   }
 };
@@ -59,14 +62,16 @@ class Planner {
   template <bool SignLow>
   static unsigned sampled_bits(const WordStream& stream, int shift, std::size_t lag) {
     const Ordering<SignLow> order{shift};
-    const auto ceiling = lag == 0 ? order.ceiling(stream.words, round_up(stream.count, max_lag)) : hn::Zero(Words());
+    const auto ceiling =
+        lag == 0 ? order.ceiling(stream.words, round_up(stream.count, max_lag)) : hn::Zero(Words());
     const std::size_t later_blocks = stream.count / block_values - 1;
     unsigned bits = 0;
     for (std::size_t sample = 0; sample < sampled_blocks; ++sample) {
       const std::uint32_t* block = stream.words + (1 + sample * later_blocks / sampled_blocks) * block_values;
       auto any = hn::Zero(Words());
       COMPMPI_UNROLL for (std::size_t i = 0; i < block_values; i += lanes<std::uint32_t>) {
-        any = hn::Or(any, lag == 0 ? hn::Sub(ceiling, order.load(block + i)) : order.difference(block + i, block + i - lag));
+        any = hn::Or(any, lag == 0 ? hn::Sub(ceiling, order.load(block + i))
+                                   : order.difference(block + i, block + i - lag));
       }
       bits += width_of_bits(hn::GetLane(hn::MaxOfLanes(Words(), any)));
     }
@@ -97,8 +102,8 @@ class Planner {
 
 // Fills `residuals`, and writes the numbers that the decoder starts from.
 template <bool SignLow>
-std::byte* predict(const WordStream& stream, const StreamHeader& header, std::uint32_t* HWY_RESTRICT residuals,
-                   std::byte* out) {
+std::byte* predict(const WordStream& stream, const StreamHeader& header,
+                   std::uint32_t* HWY_RESTRICT residuals, std::byte* out) {
   const Words d;
   const Ordering<SignLow> order{header.shift};
   const std::uint32_t* words = stream.words;
@@ -113,7 +118,8 @@ std::byte* predict(const WordStream& stream, const StreamHeader& header, std::ui
   const std::size_t lag = header.lag;
   std::array<std::uint32_t, max_lag> past;  // the first words predict themselves
   std::array<std::uint32_t, max_lag> anchors;
-  for (std::size_t i = 0; i < max_lag; ++i) past[i] = compmpi::load<std::uint32_t>(words + (i < lag ? i : i - lag));
+  for (std::size_t i = 0; i < max_lag; ++i)
+    past[i] = compmpi::load<std::uint32_t>(words + (i < lag ? i : i - lag));
   for (std::size_t i = 0; i < max_lag; i += lanes<std::uint32_t>) {
     hn::Store(order.difference(words + i, past.data() + i), d, residuals + i);
     hn::StoreU(order.load(words + i), d, anchors.data() + i);
@@ -141,12 +147,14 @@ struct Differences {
 };
 
 template <class Start>
-std::byte* pack(const std::uint32_t* words, std::size_t count, const Scratch& scratch, std::byte* out, Start start) {
+std::byte* pack(const std::uint32_t* words, std::size_t count, const Scratch& scratch, std::byte* out,
+                Start start) {
   const std::size_t blocks = divide_up(count, block_values);
   std::byte* planes = out + round_up(blocks, 4);
   store(planes - 4, std::uint32_t{0});
   return reinterpret_cast<std::byte*>(pack_blocks(words, blocks, reinterpret_cast<std::uint8_t*>(out),
-                                                  reinterpret_cast<std::uint32_t*>(planes), scratch.upcoming, start));
+                                                  reinterpret_cast<std::uint32_t*>(planes), scratch.upcoming,
+                                                  start));
 }
 
 inline std::byte* encode_words(const WordStream& stream, Planner& planner, Scratch& scratch, std::byte* out) {
@@ -159,7 +167,8 @@ inline std::byte* encode_words(const WordStream& stream, Planner& planner, Scrat
     return pack(stream.words, stream.count, scratch, store(out, first), Differences{hn::Set(Words(), first)});
   }
   std::uint32_t* residuals = scratch.residuals();
-  out = header.sign_low != 0 ? predict<true>(stream, header, residuals, out) : predict<false>(stream, header, residuals, out);
+  out = header.sign_low != 0 ? predict<true>(stream, header, residuals, out)
+                             : predict<false>(stream, header, residuals, out);
   pad_with_zeros(residuals, stream.count);
   return pack(residuals, stream.count, scratch, out, Unchanged());
 }

@@ -16,6 +16,10 @@ int start_after(int error) {
   if (error != MPI_SUCCESS || p2p::engine != nullptr) return error;
   try {
     job::start();
+    MPI_Errhandler initial = MPI_ERRHANDLER_NULL;  // launchers can set it
+    PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &initial);
+    api::errors_may_return = initial != MPI_ERRORS_ARE_FATAL;
+    PMPI_Errhandler_free(&initial);
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "compmpi: error: could not start: %s\n", failure.what());
     return PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);

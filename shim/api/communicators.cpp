@@ -47,43 +47,58 @@ int Comm_idup(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
   return construct(comm, made, &comm, 0, [&] { return native.Comm_idup(comm, made, request); });
 }
 
-int Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* made) { return collectively(made, native.Comm_split, comm, color, key); }
+int Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* made) {
+  return collectively(made, native.Comm_split, comm, color, key);
+}
 
 int Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* made) {
   return collectively(made, native.Comm_split_type, comm, type, key, info);
 }
 
-int Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) { return collectively(made, native.Comm_create, comm, group); }
+int Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) {
+  return collectively(made, native.Comm_create, comm, group);
+}
 
 int Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* made) {
-  const std::uint64_t kind = group == MPI_GROUP_NULL ? 1 : hash_of(p2p::fingerprint(group, engine->channel.job), tag);
+  const std::uint64_t kind =
+      group == MPI_GROUP_NULL ? 1 : hash_of(p2p::fingerprint(group, engine->channel.job), tag);
   return construct(comm, made, made, kind, [&] { return native.Comm_create_group(comm, group, tag, made); });
 }
 
-int Cart_create(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int reorder, MPI_Comm* made) {
+int Cart_create(MPI_Comm comm, int dimensions, const int* sizes, const int* periodic, int reorder,
+                MPI_Comm* made) {
   return collectively(made, native.Cart_create, comm, dimensions, sizes, periodic, reorder);
 }
 
-int Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* made) { return collectively(made, native.Cart_sub, comm, kept); }
+int Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* made) {
+  return collectively(made, native.Cart_sub, comm, kept);
+}
 
 int Graph_create(MPI_Comm comm, int nodes, const int* index, const int* edges, int reorder, MPI_Comm* made) {
   return collectively(made, native.Graph_create, comm, nodes, index, edges, reorder);
 }
 
-int Dist_graph_create(MPI_Comm comm, int count, const int* sources, const int* degrees, const int* destinations,
-                      const int* weights, MPI_Info info, int reorder, MPI_Comm* made) {
-  return collectively(made, native.Dist_graph_create, comm, count, sources, degrees, destinations, weights, info, reorder);
+int Dist_graph_create(MPI_Comm comm, int count, const int* sources, const int* degrees,
+                      const int* destinations, const int* weights, MPI_Info info, int reorder,
+                      MPI_Comm* made) {
+  return collectively(made, native.Dist_graph_create, comm, count, sources, degrees, destinations, weights,
+                      info, reorder);
 }
 
 int Dist_graph_create_adjacent(MPI_Comm comm, int in_degree, const int* sources, const int* source_weights,
                                int out_degree, const int* destinations, const int* destination_weights,
                                MPI_Info info, int reorder, MPI_Comm* made) {
-  return collectively(made, native.Dist_graph_create_adjacent, comm, in_degree, sources, source_weights, out_degree,
-                      destinations, destination_weights, info, reorder);
+  return collectively(made, native.Dist_graph_create_adjacent, comm, in_degree, sources, source_weights,
+                      out_degree, destinations, destination_weights, info, reorder);
 }
 
 int Comm_free(MPI_Comm* comm) { return destroy(native.Comm_free, comm); }
 int Comm_disconnect(MPI_Comm* comm) { return destroy(native.Comm_disconnect, comm); }
+int Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler handler) {
+  if (handler != MPI_ERRORS_ARE_FATAL) errors_may_return = true;
+  return native.Comm_set_errhandler(comm, handler);
+}
+
 int Type_free(MPI_Datatype* type) { return mpi::free_when_unused(type); }
 
 int File_open(MPI_Comm comm, const char* name, int mode, MPI_Info info, MPI_File* file) {

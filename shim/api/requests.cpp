@@ -25,12 +25,12 @@ int on_known_request(signature::Start* plain, signature::Start* ours, MPI_Reques
 }  // namespace
 
 int Wait(MPI_Request* request, MPI_Status* status) {
-  if (forward(1, request)) return noting_failure(native.Wait(request, status), status);
+  if (forward(1, request)) return forward_receiving<&Native::Wait>(request, status);
   return complete({Quorum::one, Patience::wait, 1, request, status});
 }
 
 int Test(MPI_Request* request, int* flag, MPI_Status* status) {
-  if (forward(1, request, flag)) return noting_failure(native.Test(request, flag, status), status);
+  if (forward(1, request, flag)) return forward_receiving<&Native::Test>(request, flag, status);
   return complete({Quorum::one, Patience::test, 1, request, status, flag});
 }
 
@@ -40,12 +40,14 @@ int Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
 }
 
 int Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
-  if (forward(count, requests, index)) return noting_failure(native.Waitany(count, requests, index, status), status);
+  if (forward(count, requests, index))
+    return forward_receiving<&Native::Waitany>(count, requests, index, status);
   return complete({Quorum::any, Patience::wait, count, requests, status, nullptr, index});
 }
 
 int Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  if (forward(count, requests, index, flag)) return noting_failure(native.Testany(count, requests, index, flag, status), status);
+  if (forward(count, requests, index, flag))
+    return forward_receiving<&Native::Testany>(count, requests, index, flag, status);
   return complete({Quorum::any, Patience::test, count, requests, status, flag, index});
 }
 
@@ -55,12 +57,13 @@ int Request_get_status_any(int count, MPI_Request* requests, int* index, int* fl
 }
 
 int Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
-  if (forward(count, requests)) return noting_failure(native.Waitall(count, requests, statuses));
+  if (forward(count, requests)) return forward_receiving<&Native::Waitall, false>(count, requests, statuses);
   return complete({Quorum::all, Patience::wait, count, requests, statuses});
 }
 
 int Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  if (forward(count, requests, flag)) return noting_failure(native.Testall(count, requests, flag, statuses));
+  if (forward(count, requests, flag))
+    return forward_receiving<&Native::Testall, false>(count, requests, flag, statuses);
   return complete({Quorum::all, Patience::test, count, requests, statuses, flag});
 }
 
@@ -70,23 +73,29 @@ int Request_get_status_all(int count, MPI_Request* requests, int* flag, MPI_Stat
 }
 
 int Waitsome(int count, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
-  if (forward(count, requests, outcount, indices)) return noting_failure(native.Waitsome(count, requests, outcount, indices, statuses));
+  if (forward(count, requests, outcount, indices))
+    return forward_receiving<&Native::Waitsome, false>(count, requests, outcount, indices, statuses);
   return complete({Quorum::some, Patience::wait, count, requests, statuses, nullptr, indices, outcount});
 }
 
 int Testsome(int count, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
-  if (forward(count, requests, outcount, indices)) return noting_failure(native.Testsome(count, requests, outcount, indices, statuses));
+  if (forward(count, requests, outcount, indices))
+    return forward_receiving<&Native::Testsome, false>(count, requests, outcount, indices, statuses);
   return complete({Quorum::some, Patience::test, count, requests, statuses, nullptr, indices, outcount});
 }
 
-int Request_get_status_some(int count, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
-  if (forward(count, requests, outcount, indices)) return mpi::get_status_some(count, requests, outcount, indices, statuses);
+int Request_get_status_some(int count, MPI_Request* requests, int* outcount, int* indices,
+                            MPI_Status* statuses) {
+  if (forward(count, requests, outcount, indices))
+    return mpi::get_status_some(count, requests, outcount, indices, statuses);
   return complete({Quorum::some, Patience::look, count, requests, statuses, nullptr, indices, outcount});
 }
 
 int Start(MPI_Request* request) { return on_known_request(native.Start, p2p::start, request); }
 int Cancel(MPI_Request* request) { return on_known_request(native.Cancel, p2p::cancel, request); }
-int Request_free(MPI_Request* request) { return on_known_request(native.Request_free, p2p::free_request, request); }
+int Request_free(MPI_Request* request) {
+  return on_known_request(native.Request_free, p2p::free_request, request);
+}
 
 int Startall(int count, MPI_Request* requests) {
   if (!p2p::any_known() || count <= 0 || requests == nullptr) return native.Startall(count, requests);

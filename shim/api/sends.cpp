@@ -8,14 +8,15 @@ using p2p::SendMode;
 
 // Out of line and with the wrapper's own arguments, so that the wrapper is a comparison and a jump.
 template <SendMode Mode, signature::Send* Native::*Plain>
-[[gnu::noinline]] int blocking(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+[[gnu::noinline]] int blocking(const void* buffer, int count, MPI_Datatype type, int to, int tag,
+                               MPI_Comm comm) {
   if (not_for_us()) return (native.*Plain)(buffer, count, type, to, tag, comm);
   return with_lock(comm, [&] { return p2p::send({Mode, buffer, count, type, to, tag, comm}); });
 }
 
 template <SendMode Mode, signature::Isend* Native::*Plain, int (*Ours)(const p2p::SendCall&, MPI_Request*)>
-[[gnu::noinline]] int with_request(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
-                                   MPI_Request* request) {
+[[gnu::noinline]] int with_request(const void* buffer, int count, MPI_Datatype type, int to, int tag,
+                                   MPI_Comm comm, MPI_Request* request) {
   if (not_for_us(request)) return (native.*Plain)(buffer, count, type, to, tag, comm, request);
   return with_lock(comm, [&] { return Ours({Mode, buffer, count, type, to, tag, comm}, request); });
 }
@@ -23,16 +24,21 @@ template <SendMode Mode, signature::Isend* Native::*Plain, int (*Ours)(const p2p
 }  // namespace
 
 // A synchronous send waits for its receiver however small it is, and our receives need attention meanwhile.
-#define COMPMPI_BLOCKING(name, mode)                                                                          \
-  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {                \
-    const bool plain = small_send(count, type) && (SendMode::mode != SendMode::synchronous || !p2p::any_active()); \
-    return (plain ? native.name : blocking<SendMode::mode, &Native::name>)(buffer, count, type, to, tag, comm); \
+#define COMPMPI_BLOCKING(name, mode)                                                                     \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {           \
+    const bool plain =                                                                                   \
+        small_send(count, type) && (SendMode::mode != SendMode::synchronous || !p2p::any_active());      \
+    return (plain ? native.name : blocking<SendMode::mode, &Native::name>)(buffer, count, type, to, tag, \
+                                                                           comm);                        \
   }
 
-#define COMPMPI_WITH_REQUEST(name, mode, ours)                                                                   \
-  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) { \
-    return (small_send(count, type) ? native.name : with_request<SendMode::mode, &Native::name, p2p::ours>)(      \
-        buffer, count, type, to, tag, comm, request);                                                            \
+#define COMPMPI_WITH_REQUEST(name, mode, ours)                                                          \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,            \
+           MPI_Request* request) {                                                                      \
+    return (small_send(count, type)                                                                     \
+                ? native.name                                                                           \
+                : with_request<SendMode::mode, &Native::name, p2p::ours>)(buffer, count, type, to, tag, \
+                                                                          comm, request);               \
   }
 
 #define COMPMPI_SEND_MODE(mode, blocking_name, immediate_name) \

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <new>
+#include <tuple>
 
 #include "shim/mpi/errors.hpp"
 #include "shim/mpi/sizes.hpp"
@@ -14,8 +15,12 @@ namespace compmpi::api {
 COMPMPI_CALLS(COMPMPI_DECLARE)
 #undef COMPMPI_DECLARE
 
-inline bool small_send(int count, MPI_Datatype type) { return mpi::predefined_sizes.below(count, type, p2p::smallest_send); }
-inline bool small_receive(int count, MPI_Datatype type) { return mpi::predefined_sizes.below(count, type, p2p::smallest_receive); }
+inline bool small_send(int count, MPI_Datatype type) {
+  return mpi::predefined_sizes.below(count, type, p2p::smallest_send);
+}
+inline bool small_receive(int count, MPI_Datatype type) {
+  return mpi::predefined_sizes.below(count, type, p2p::smallest_receive);
+}
 
 // The MPI library rejects these calls, or runs without our MPI_Init.
 template <class... Pointers>
@@ -33,12 +38,27 @@ int with_lock(MPI_Comm comm, Work work) {
   }
 }
 
-// For the result of a forwarded call that completes receives.
-inline int noting_failure(int error, const MPI_Status* status = MPI_STATUS_IGNORE) {
-  if (error == MPI_SUCCESS || p2p::engine == nullptr) [[likely]] return error;
+// Set once the program has chosen an error handler. Until then a failed call does not return.
+inline std::atomic<bool> errors_may_return{false};
+
+// The last argument of each of these calls is its status, if it has just one.
+template <auto Call, bool OneStatus, class... Arguments>
+[[gnu::noinline]] int call_noting_failure(Arguments... arguments) {
+  const int error = (native.*Call)(arguments...);
+  if (error == MPI_SUCCESS) return error;
   const Locked locked;
-  p2p::after_failed_receive(error, status);
+  p2p::after_failed_receive(
+      error, OneStatus ? std::get<sizeof...(Arguments) - 1>(std::tie(arguments...)) : MPI_STATUS_IGNORE);
   return error;
+}
+
+// Forwards a call that completes receives. It is a jump where it can be: after the MPI library's system
+// calls, one more return costs as much as all the rest.
+template <auto Call, bool OneStatus = true, class... Arguments>
+[[gnu::always_inline]] inline int forward_receiving(Arguments... arguments) {
+  if (errors_may_return.load(std::memory_order_relaxed))
+    return call_noting_failure<Call, OneStatus>(arguments...);
+  return (native.*Call)(arguments...);
 }
 
 }  // namespace compmpi::api

@@ -31,7 +31,8 @@
   X(Comm_split_type, 5) X(Comm_create, 3) X(Comm_create_group, 4)                               \
   X(Cart_create, 6) X(Cart_sub, 3) X(Graph_create, 6)                                           \
   X(Dist_graph_create, 9) X(Dist_graph_create_adjacent, 10)                                     \
-  X(Comm_free, 1) X(Comm_disconnect, 1) X(Type_free, 1) X(File_open, 5) X(Barrier, 1)
+  X(Comm_free, 1) X(Comm_disconnect, 1) X(Comm_set_errhandler, 2)                               \
+  X(Type_free, 1) X(File_open, 5) X(Barrier, 1)
 // clang-format on
 
 namespace compmpi::front {
@@ -46,7 +47,8 @@ enum Call : unsigned char {
 using Function = void (*)();
 
 // A back end's one export, "compmpi_attach". It gets the MPI library's functions by Call (null where there is
-// none) and fills in its own. Until it calls `engage`, it only sees Init and the calls that the library lacks.
+// none) and fills in its own. Until it calls `engage`, it only sees Init and the calls that the library
+// lacks.
 using Attach = void(const Function* native, Function* wrappers, void (*engage)());
 
 }  // namespace compmpi::front

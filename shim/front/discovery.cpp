@@ -35,7 +35,8 @@ void warn(const char* problem, const char* detail) {
 
 const char* abi_of(void* mpi_library, const char* path, const char* version) {
   if (std::strstr(path, "libmpi_abi") != nullptr) return nullptr;  // gives its vendor's version string
-  if (std::strstr(version, "Open MPI") != nullptr && dlsym(mpi_library, "ompi_mpi_comm_world") != nullptr) return "openmpi";
+  if (std::strstr(version, "Open MPI") != nullptr && dlsym(mpi_library, "ompi_mpi_comm_world") != nullptr)
+    return "openmpi";
   for (const char* relative : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
     if (std::strstr(version, relative) != nullptr) return "mpich";
   }

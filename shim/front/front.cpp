@@ -51,7 +51,8 @@ Function next_tool(const char* pmpi_name) {
   void* handle = dlopen(tool.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
   Dl_info owner{};
-  const bool defines_both = dladdr(dlsym(handle, pmpi_name), &owner) != 0 && owner.dli_fbase == tool.dli_fbase;
+  const bool defines_both =
+      dladdr(dlsym(handle, pmpi_name), &owner) != 0 && owner.dli_fbase == tool.dli_fbase;
   dlclose(handle);
   return defines_both ? nullptr : reinterpret_cast<Function>(next);
 }
@@ -66,7 +67,8 @@ void connect() {
   }
   if (Attach* attach = load_back_end(library)) attach(native.data(), wrappers.data(), engage);
   for (std::size_t call = 0; call < call_count; ++call) {
-    const bool wrapped = wrappers[call] != nullptr && (call == Init || call == Init_thread || native[call] == nullptr);
+    const bool wrapped =
+        wrappers[call] != nullptr && (call == Init || call == Init_thread || native[call] == nullptr);
     route(call, wrapped ? wrappers[call] : native[call]);
   }
   dlerror();  // the failed look-ups are not the application's
@@ -77,7 +79,8 @@ template <class... Words>
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, connect);
   if (targets[call] == nullptr) {
-    std::fprintf(stderr, "compmpi: %s was called, but no library in this process provides it\n", pmpi_names[call] + 1);
+    std::fprintf(stderr, "compmpi: %s was called, but no library in this process provides it\n",
+                 pmpi_names[call] + 1);
     std::abort();
   }
   return reinterpret_cast<int (*)(Words...)>(targets[call])(words...);
@@ -98,9 +101,9 @@ template <Table& Targets, Call Which, class... Words>
 
 }  // namespace
 
-#define COMPMPI_EXPORT_AS(symbol, targets, name, arity)                               \
+#define COMPMPI_EXPORT_AS(symbol, targets, name, arity)                              \
   extern "C" [[gnu::visibility("default")]] int symbol(COMPMPI_LIST_##arity(Word)) { \
-    return jump<targets, name>(COMPMPI_LIST_##arity());                               \
+    return jump<targets, name>(COMPMPI_LIST_##arity());                              \
   }
 #define COMPMPI_EXPORT(name, arity)                       \
   COMPMPI_EXPORT_AS(MPI_##name, mpi_targets, name, arity) \

@@ -22,7 +22,8 @@ struct Greeting {
 };
 
 // Differs if the byte order does, too.
-constexpr std::uint64_t our_version = 0x636d70690000 + (transfer::protocol_version << 8) + codecs::chunk_version;
+constexpr std::uint64_t our_version =
+    0x636d70690000 + (transfer::protocol_version << 8) + codecs::chunk_version;
 
 // A rank without the library never joins in, or answers with the program's own collectives, so no step that
 // comes before all ranks have shown their version may block.
@@ -46,14 +47,15 @@ class Deadline {
     fail();
   }
 
-  private:
+ private:
   [[noreturn]] void fail() const {
     while (policy::steady_ns() < end_ns_) std::this_thread::sleep_for(10ms);
-    std::fprintf(stderr,
-                 "compmpi: error: some ranks did not answer within %g s (COMPMPI_INIT_TIMEOUT). Every rank must load "
-                 "the same libcompmpi.so: start the program as `mpirun ... compmpi run PROGRAM`, or pass LD_PRELOAD "
-                 "on to all ranks (Open MPI: -x LD_PRELOAD).\n",
-                 seconds_);
+    std::fprintf(
+        stderr,
+        "compmpi: error: some ranks did not answer within %g s (COMPMPI_INIT_TIMEOUT). Every rank must load "
+        "the same libcompmpi.so: start the program as `mpirun ... compmpi run PROGRAM`, or pass LD_PRELOAD "
+        "on to all ranks (Open MPI: -x LD_PRELOAD).\n",
+        seconds_);
     std::this_thread::sleep_for(50ms);  // launchers drop output that is still in transit
     PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     std::_Exit(EXIT_FAILURE);
@@ -79,7 +81,7 @@ void stop_if_any(const std::string& complaint, const transfer::Job& job) {
 Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t settings_bytes) {
   MPI_Request request = MPI_REQUEST_NULL;
   deadline.wait(native.Comm_idup(MPI_COMM_WORLD, &job.side, &request), &request);
-  PMPI_Comm_set_errhandler(job.side, MPI_ERRORS_RETURN);
+  native.Comm_set_errhandler(job.side, MPI_ERRORS_RETURN);
   // Under OR, a word and its complement come back unchanged only if all ranks gave the same.
   std::array<std::uint64_t, 5> words = {our_version, ~our_version};
   if (job.rank == 0) {
@@ -87,7 +89,9 @@ Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t setting
     std::uniform_int_distribution<std::uint64_t> any_word;
     words = {our_version, ~our_version, any_word(entropy), any_word(entropy), settings_bytes};
   }
-  deadline.wait(PMPI_Iallreduce(MPI_IN_PLACE, words.data(), words.size(), MPI_UINT64_T, MPI_BOR, job.side, &request), &request);
+  deadline.wait(
+      PMPI_Iallreduce(MPI_IN_PLACE, words.data(), words.size(), MPI_UINT64_T, MPI_BOR, job.side, &request),
+      &request);
   const bool same = words[0] == our_version && words[1] == ~our_version;
   if (!same) stop_if_any("the ranks have loaded different versions of libcompmpi.so", job);
   return {{words[2], words[3]}, words[4]};
@@ -113,7 +117,8 @@ std::string unmet_need(transfer::Job& job) {
   policy::Settings& settings = job.settings;
   if (!settings.enable) return {};
   if (settings.may_use_zfp() && !codecs::zfp_load_error().empty()) {
-    return "the settings ask for zfp, which rank " + std::to_string(job.rank) + " cannot load: " + std::string(codecs::zfp_load_error());
+    return "the settings ask for zfp, which rank " + std::to_string(job.rank) +
+           " cannot load: " + std::string(codecs::zfp_load_error());
   }
   return job.rank == 0 ? settle_report_path(settings.report_path) : "";
 }

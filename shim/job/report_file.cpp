@@ -17,7 +17,8 @@ std::string settle_report_path(std::string& path) {
   std::error_code ignored;
   path = std::filesystem::absolute(path, ignored);  // the program may change its directory
   const bool existed = access(path.c_str(), F_OK) == 0;
-  if (!std::ofstream(path, std::ios::app)) return "COMPMPI_REPORT=" + given + " cannot be written: " + std::strerror(errno);
+  if (!std::ofstream(path, std::ios::app))
+    return "COMPMPI_REPORT=" + given + " cannot be written: " + std::strerror(errno);
   if (!existed) std::remove(path.c_str());
   return {};
 }
@@ -25,13 +26,15 @@ std::string settle_report_path(std::string& path) {
 void write_report(const transfer::Channel& channel) {
   const transfer::Job& job = channel.job;
   policy::Statistics total;
-  PMPI_Allreduce(&channel.statistics, &total, sizeof(total) / sizeof(std::int64_t), MPI_INT64_T, MPI_SUM, job.side);
+  PMPI_Allreduce(&channel.statistics, &total, sizeof(total) / sizeof(std::int64_t), MPI_INT64_T, MPI_SUM,
+                 job.side);
   if (job.rank != 0) return;
   const std::string& path = job.settings.report_path;
   if (path.empty()) {
     std::fputs(policy::report_table(total, job.ranks).c_str(), stderr);
   } else if (!(std::ofstream(path) << policy::report_json(total, job.ranks) << std::flush)) {
-    std::fprintf(stderr, "compmpi: warning: the report was not written to %s: %s\n", path.c_str(), std::strerror(errno));
+    std::fprintf(stderr, "compmpi: warning: the report was not written to %s: %s\n", path.c_str(),
+                 std::strerror(errno));
   }
 }
 

@@ -7,7 +7,8 @@
 
 namespace compmpi::job {
 
-// Makes the path absolute. Returns why a report cannot be written there, before the job has run; else nothing.
+// Makes the path absolute. Returns why a report cannot be written there, before the job has run; else
+// nothing.
 std::string settle_report_path(std::string& path);
 
 // Collective.

@@ -120,7 +120,8 @@ void add_predefined(std::size_t floats_in_one, std::initializer_list<MPI_Datatyp
 }  // namespace
 
 Layout layout_of(MPI_Datatype type) {
-  if (const auto found = registry->predefined.find(type); found != registry->predefined.end()) return found->second;
+  if (const auto found = registry->predefined.find(type); found != registry->predefined.end())
+    return found->second;
   Layout* known = nullptr;
   int found = 0;
   PMPI_Type_get_attr(type, registry->keyval, &known, &found);
@@ -133,9 +134,10 @@ void start_datatypes(std::size_t head_bytes) {
   registry->head_bytes = head_bytes;
   PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget_layout, &registry->keyval, nullptr);
   add_predefined(1, {MPI_DOUBLE, MPI_FLOAT, MPI_DOUBLE_PRECISION, MPI_REAL});
-  add_predefined(0, {MPI_BYTE, MPI_CHAR, MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_INTEGER, MPI_UNSIGNED,
-                     MPI_UNSIGNED_CHAR, MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_INT32_T, MPI_INT64_T,
-                     MPI_UINT8_T, MPI_UINT32_T, MPI_UINT64_T, MPI_SHORT, MPI_PACKED, MPI_CHARACTER, MPI_LOGICAL});
+  add_predefined(
+      0, {MPI_BYTE, MPI_CHAR, MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_INTEGER, MPI_UNSIGNED, MPI_UNSIGNED_CHAR,
+          MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_INT32_T, MPI_INT64_T, MPI_UINT8_T, MPI_UINT32_T,
+          MPI_UINT64_T, MPI_SHORT, MPI_PACKED, MPI_CHARACTER, MPI_LOGICAL});
   add_predefined(2, {MPI_C_DOUBLE_COMPLEX, MPI_C_FLOAT_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX,
                      MPI_DOUBLE_COMPLEX, MPI_COMPLEX});
 #ifdef MPI_REAL8  // optional types
@@ -145,7 +147,8 @@ void start_datatypes(std::size_t head_bytes) {
 #endif
 }
 
-DatatypeHold::DatatypeHold(MPI_Datatype type) : type_(registry->predefined.contains(type) ? MPI_DATATYPE_NULL : type) {
+DatatypeHold::DatatypeHold(MPI_Datatype type)
+    : type_(registry->predefined.contains(type) ? MPI_DATATYPE_NULL : type) {
   if (type_ != MPI_DATATYPE_NULL) ++registry->holds[type_].users;
 }
 

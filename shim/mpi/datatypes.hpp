@@ -11,9 +11,9 @@ namespace compmpi::mpi {
 struct Layout {
   std::size_t size = 0;
   MPI_Count extent = 0;
-  MPI_Count first_byte = 0;  // from the buffer's address
+  MPI_Count first_byte = 0;                       // from the buffer's address
   codecs::Element element = codecs::Element::u8;  // floating point only if every basic element is
-  bool in_order = false;     // one item's bytes lie side by side, in the order in which they travel
+  bool in_order = false;      // one item's bytes lie side by side, in the order in which they travel
   bool takes_a_head = false;  // a head ends between two basic elements; MPICH fails on one that does not
 
   bool dense(int count) const { return in_order && (count <= 1 || extent == static_cast<MPI_Count>(size)); }

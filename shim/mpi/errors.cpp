@@ -16,7 +16,7 @@ void QuietErrors::silence(MPI_Comm comm) {
     const bool fatal = handler == MPI_ERRORS_ARE_FATAL;
     if (handler != MPI_ERRORS_RETURN && (!fatal || even_if_fatal)) {
       saved_[count_++] = {target, handler};
-      PMPI_Comm_set_errhandler(target, MPI_ERRORS_RETURN);
+      native.Comm_set_errhandler(target, MPI_ERRORS_RETURN);
     }
     return fatal;
   };
@@ -27,7 +27,7 @@ void QuietErrors::silence(MPI_Comm comm) {
 
 void QuietErrors::restore() {
   for (std::size_t i = 0; i < count_; ++i) {
-    PMPI_Comm_set_errhandler(saved_[i].comm, saved_[i].handler);
+    native.Comm_set_errhandler(saved_[i].comm, saved_[i].handler);
     PMPI_Errhandler_free(&saved_[i].handler);
   }
 }

@@ -28,7 +28,8 @@ int visit(dl_phdr_info* object, std::size_t /*size*/, void* data) {
 }  // namespace
 
 bool gpu_runtime_loaded() {
-  static Search search;  // Python loads its GPU runtime long after MPI_Init, so look again whenever anything loads
+  static Search
+      search;  // Python loads its GPU runtime long after MPI_Init, so look again whenever anything loads
   search.unchanged = true;
   if (!search.found) dl_iterate_phdr(visit, &search);
   return search.found;

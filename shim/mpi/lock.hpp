@@ -5,8 +5,9 @@
 
 namespace compmpi {
 
-// Guards all of the back end's state under MPI_THREAD_MULTIPLE; at lower levels it does nothing. It is given up
-// while a codec runs and between two polls. Error handlers may call MPI while it is held, so it is recursive.
+// Guards all of the back end's state under MPI_THREAD_MULTIPLE; at lower levels it does nothing. It is given
+// up while a codec runs and between two polls. Error handlers may call MPI while it is held, so it is
+// recursive.
 class Lock {
  public:
   void enable() { enabled_ = true; }

@@ -20,12 +20,13 @@ using Receive = int(void*, Count, MPI_Datatype, int, int, MPI_Comm, Result*);
 template <class Count, class Result>
 using MatchedReceive = int(void*, Count, MPI_Datatype, MPI_Message*, Result*);
 template <class Count, class Result>
-using Exchange = int(const void*, Count, MPI_Datatype, int, int, void*, Count, MPI_Datatype, int, int, MPI_Comm, Result*);
+using Exchange = int(const void*, Count, MPI_Datatype, int, int, void*, Count, MPI_Datatype, int, int,
+                     MPI_Comm, Result*);
 template <class Count, class Result>
 using Replace = int(void*, Count, MPI_Datatype, int, int, int, int, MPI_Comm, Result*);
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define COMPMPI_COUNTED(name, shape, ...)               \
+#define COMPMPI_COUNTED(name, shape, ...)             \
   using name = shape<int __VA_OPT__(, ) __VA_ARGS__>; \
   using name##_c = shape<MPI_Count __VA_OPT__(, ) __VA_ARGS__>
 #define COMPMPI_AS_DECLARED(name) using name = decltype(PMPI_##name)
@@ -84,6 +85,7 @@ COMPMPI_AS_DECLARED(Dist_graph_create);
 COMPMPI_AS_DECLARED(Dist_graph_create_adjacent);
 COMPMPI_AS_DECLARED(Comm_free);
 COMPMPI_AS_DECLARED(Comm_disconnect);
+COMPMPI_AS_DECLARED(Comm_set_errhandler);
 COMPMPI_AS_DECLARED(Type_free);
 COMPMPI_AS_DECLARED(File_open);
 COMPMPI_AS_DECLARED(Barrier);

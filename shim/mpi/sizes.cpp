@@ -14,7 +14,9 @@ void PredefinedSizes::add(MPI_Datatype type) {
 std::size_t message_bytes(int count, MPI_Datatype type) {
   MPI_Count bytes = 0;
   if (count <= 0 || type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return 0;
-  if (PMPI_Type_size_x(type, &bytes) != MPI_SUCCESS || bytes < 0 || __builtin_mul_overflow(bytes, count, &bytes)) return 0;
+  if (PMPI_Type_size_x(type, &bytes) != MPI_SUCCESS || bytes < 0 ||
+      __builtin_mul_overflow(bytes, count, &bytes))
+    return 0;
   return static_cast<std::size_t>(bytes);
 }
 

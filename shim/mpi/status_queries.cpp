@@ -33,24 +33,29 @@ int find_complete(int count, MPI_Request* requests, int most, int* indices, MPI_
 }  // namespace
 
 int get_status_any(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  if (native.Request_get_status_any != nullptr) return native.Request_get_status_any(count, requests, index, flag, status);
+  if (native.Request_get_status_any != nullptr)
+    return native.Request_get_status_any(count, requests, index, flag, status);
   *index = MPI_UNDEFINED;
-  const int complete = find_complete(count, requests, 1, index, status == MPI_STATUS_IGNORE ? MPI_STATUSES_IGNORE : status);
+  const int complete =
+      find_complete(count, requests, 1, index, status == MPI_STATUS_IGNORE ? MPI_STATUSES_IGNORE : status);
   *flag = complete == 1 ? 1 : 0;
   return complete == MPI_UNDEFINED ? native.Request_get_status(MPI_REQUEST_NULL, flag, status) : MPI_SUCCESS;
 }
 
 int get_status_all(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  if (native.Request_get_status_all != nullptr) return native.Request_get_status_all(count, requests, flag, statuses);
+  if (native.Request_get_status_all != nullptr)
+    return native.Request_get_status_all(count, requests, flag, statuses);
   *flag = 1;
   for (int i = 0; i < count && *flag != 0; ++i) {
-    native.Request_get_status(requests[i], flag, statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + i);
+    native.Request_get_status(requests[i], flag,
+                              statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + i);
   }
   return MPI_SUCCESS;
 }
 
 int get_status_some(int count, MPI_Request* requests, int* outcount, int* indices, MPI_Status* statuses) {
-  if (native.Request_get_status_some != nullptr) return native.Request_get_status_some(count, requests, outcount, indices, statuses);
+  if (native.Request_get_status_some != nullptr)
+    return native.Request_get_status_some(count, requests, outcount, indices, statuses);
   *outcount = find_complete(count, requests, count, indices, statuses);
   return MPI_SUCCESS;
 }

@@ -9,7 +9,8 @@ namespace {
 
 // Where these exist, the int versions refuse a type that a large-count constructor made.
 using LargeEnvelope = int(MPI_Datatype, MPI_Count*, MPI_Count*, MPI_Count*, MPI_Count*, int*);
-using LargeContents = int(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int*, MPI_Aint*, MPI_Count*, MPI_Datatype*);
+using LargeContents = int(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int*, MPI_Aint*,
+                          MPI_Count*, MPI_Datatype*);
 
 struct Envelope {
   MPI_Count integers = 0;
@@ -20,7 +21,8 @@ struct Envelope {
 };
 
 Envelope envelope_of(MPI_Datatype type) {
-  static auto* const large = reinterpret_cast<LargeEnvelope*>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_envelope_c"));
+  static auto* const large =
+      reinterpret_cast<LargeEnvelope*>(dlsym(RTLD_DEFAULT, "PMPI_Type_get_envelope_c"));
   Envelope e;
   if (large != nullptr) {
     large(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner);
@@ -72,16 +74,19 @@ std::vector<TypeContents::Block> TypeContents::blocks() const {
   const auto is = [this](auto... combiners) { return ((combiner_ == combiners) || ...); };
   MPI_Count unit = 1;
   MPI_Count lower_bound = 0;
-  if (is(MPI_COMBINER_VECTOR, MPI_COMBINER_INDEXED, MPI_COMBINER_INDEXED_BLOCK)) PMPI_Type_get_extent_x(child, &lower_bound, &unit);
+  if (is(MPI_COMBINER_VECTOR, MPI_COMBINER_INDEXED, MPI_COMBINER_INDEXED_BLOCK))
+    PMPI_Type_get_extent_x(child, &lower_bound, &unit);
   const MPI_Count count = arguments_[0];
   std::vector<Block> blocks;
   if (is(MPI_COMBINER_VECTOR, MPI_COMBINER_HVECTOR)) {
-    for (MPI_Count i = 0; i < std::min<MPI_Count>(count, 2); ++i) blocks.push_back({i * arguments_[2] * unit, arguments_[1], child});
+    for (MPI_Count i = 0; i < std::min<MPI_Count>(count, 2); ++i)
+      blocks.push_back({i * arguments_[2] * unit, arguments_[1], child});
   } else if (is(MPI_COMBINER_INDEXED_BLOCK, MPI_COMBINER_HINDEXED_BLOCK)) {
     for (MPI_Count i = 0; i < count; ++i) blocks.push_back({arguments_[2 + i] * unit, arguments_[1], child});
   } else if (is(MPI_COMBINER_INDEXED, MPI_COMBINER_HINDEXED, MPI_COMBINER_STRUCT)) {
     for (MPI_Count i = 0; i < count; ++i) {
-      blocks.push_back({arguments_[1 + count + i] * unit, arguments_[1 + i], is(MPI_COMBINER_STRUCT) ? children_[i] : child});
+      blocks.push_back({arguments_[1 + count + i] * unit, arguments_[1 + i],
+                        is(MPI_COMBINER_STRUCT) ? children_[i] : child});
     }
   }
   return blocks;

@@ -9,7 +9,8 @@ namespace {
 std::optional<policy::Reason> reason_to_leave_alone(const transfer::Job& job, int world_rank) {
   if (world_rank == job.rank) return policy::Reason::to_self;
   if (job.settings.codec == codecs::CodecId::none) return policy::Reason::codec_none;
-  if (!job.settings.force && std::ranges::binary_search(job.node_ranks, world_rank)) return policy::Reason::same_node;
+  if (!job.settings.force && std::ranges::binary_search(job.node_ranks, world_rank))
+    return policy::Reason::same_node;
   return {};
 }
 

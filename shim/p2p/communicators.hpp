@@ -42,7 +42,8 @@ class Communicator {
   int size_ = 0;
   int own_rank_ = 0;
   std::unordered_map<int, Peer> peers_;
-  std::unordered_map<std::uint64_t, std::uint64_t> constructions_;  // how often each kind was made from this one
+  std::unordered_map<std::uint64_t, std::uint64_t>
+      constructions_;  // how often each kind was made from this one
   std::thread::id freed_by_;
 };
 

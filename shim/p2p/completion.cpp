@@ -26,7 +26,8 @@ class Completion {
   bool has_many_statuses() const { return call_.quorum == Quorum::all || call_.quorum == Quorum::some; }
   bool attempt();
   void progress_the_rest();
-  void advance_and_mask();
+  std::size_t advance_and_mask();
+  int wait_natively();
   int test_natively();
   template <class Visit>
   void for_each_completed(Visit visit);
@@ -77,8 +78,10 @@ int Completion::run() {
   }
   if (call_.patience != Patience::look) hand_back_requests();
   finish_work();
-  if (error_ != MPI_SUCCESS && ours_.size() < masked_.size()) after_failed_receive(error_, has_many_statuses() ? MPI_STATUS_IGNORE : statuses_);
-  if (error_ != MPI_SUCCESS && blocking_on_ != MPI_COMM_NULL && mpi::misdirects_request_errors) mpi::raise(blocking_on_, error_);
+  if (error_ != MPI_SUCCESS && ours_.size() < masked_.size())
+    after_failed_receive(error_, has_many_statuses() ? MPI_STATUS_IGNORE : statuses_);
+  if (error_ != MPI_SUCCESS && blocking_on_ != MPI_COMM_NULL && mpi::misdirects_request_errors)
+    mpi::raise(blocking_on_, error_);
   operations_.finish_matched_orphans();
   return conclude();
 }
@@ -88,29 +91,45 @@ void Completion::progress_the_rest() {
 }
 
 bool Completion::attempt() {
-  advance_and_mask();
+  const std::size_t ready = advance_and_mask();
+  const bool needs_all = call_.quorum == Quorum::one || call_.quorum == Quorum::all;
+  if (needs_all && std::ranges::count(masked_, operations_.never_complete()) > 0) return false;
+  // With nothing left to look after, waiting is the MPI library's job, and spares a round of its progress.
+  const bool may_block =
+      call_.patience == Patience::wait && !state_lock.enabled() && ready == operations_.active().size();
   std::optional<mpi::QuietErrors> quiet;
   if (blocking_on_ != MPI_COMM_NULL) quiet.emplace(blocking_on_);
   struct Completing {
     bool before = std::exchange(engine->operations.completing, true);
     ~Completing() { engine->operations.completing = before; }
   } const completing;
-  error_ = test_natively();
+  error_ = needs_all && may_block ? wait_natively() : test_natively();
   return flag_ != 0 || error_ != MPI_SUCCESS;
 }
 
 // Each look in vain costs a round of the MPI library's progress, so among many receives most get none. If one
 // of those turns out to hold a head, finish_work() waits for its chunks, which are posted or about to be.
-void Completion::advance_and_mask() {
+// Returns how many are ready.
+std::size_t Completion::advance_and_mask() {
+  std::size_t ready = 0;
   std::size_t looks_left = call_.patience == Patience::look ? ours_.size() : 8;
   for (const Ours& ours : ours_) {
     const bool look = looks_left > 0;
     const State state = ours.operation->advance(look);
     if (look && state == State::waiting) --looks_left;
+    if (state == State::ready) ++ready;
     const bool unfinished = state == State::working || (look && state == State::waiting);
     masked_[ours.index] = unfinished ? operations_.never_complete() : ours.operation->request;
   }
   overlooked_some_ = looks_left == 0;
+  return ready;
+}
+
+int Completion::wait_natively() {
+  const int error = call_.quorum == Quorum::one ? native.Wait(masked_.data(), statuses_)
+                                                : native.Waitall(call_.count, masked_.data(), statuses_);
+  flag_ = error == MPI_SUCCESS || call_.quorum == Quorum::one ? 1 : 0;
+  return error;
 }
 
 int Completion::test_natively() {
@@ -118,18 +137,20 @@ int Completion::test_natively() {
   MPI_Request* requests = masked_.data();
   switch (call_.quorum) {
     case Quorum::one:
-      if (*requests == operations_.never_complete()) return MPI_SUCCESS;
-      return look ? native.Request_get_status(*requests, &flag_, statuses_) : native.Test(requests, &flag_, statuses_);
+      return look ? native.Request_get_status(*requests, &flag_, statuses_)
+                  : native.Test(requests, &flag_, statuses_);
     case Quorum::any:
       *call_.indices = MPI_UNDEFINED;
-      return (look ? mpi::get_status_any : native.Testany)(call_.count, requests, call_.indices, &flag_, statuses_);
+      return (look ? mpi::get_status_any : native.Testany)(call_.count, requests, call_.indices, &flag_,
+                                                           statuses_);
     case Quorum::all:
       return (look ? mpi::get_status_all : native.Testall)(call_.count, requests, &flag_, statuses_);
     case Quorum::some:
       break;
   }
   *call_.outcount = 0;
-  const int error = (look ? mpi::get_status_some : native.Testsome)(call_.count, requests, call_.outcount, call_.indices, statuses_);
+  const int error = (look ? mpi::get_status_some : native.Testsome)(call_.count, requests, call_.outcount,
+                                                                    call_.indices, statuses_);
   flag_ = *call_.outcount != 0 ? 1 : 0;
   return error;
 }
@@ -137,7 +158,8 @@ int Completion::test_natively() {
 // Calls visit(index, status, error).
 template <class Visit>
 void Completion::for_each_completed(Visit visit) {
-  const bool in_status = error_ != MPI_SUCCESS && has_many_statuses() && mpi::class_of(error_) == MPI_ERR_IN_STATUS;
+  const bool in_status =
+      error_ != MPI_SUCCESS && has_many_statuses() && mpi::class_of(error_) == MPI_ERR_IN_STATUS;
   const auto error_at = [&](int position) { return in_status ? statuses_[position].MPI_ERROR : error_; };
   switch (call_.quorum) {
     case Quorum::one:
@@ -152,7 +174,8 @@ void Completion::for_each_completed(Visit visit) {
       }
       break;
     case Quorum::some:
-      for (int i = 0; *call_.outcount != MPI_UNDEFINED && i < *call_.outcount; ++i) visit(call_.indices[i], statuses_[i], error_at(i));
+      for (int i = 0; *call_.outcount != MPI_UNDEFINED && i < *call_.outcount; ++i)
+        visit(call_.indices[i], statuses_[i], error_at(i));
   }
 }
 
@@ -181,7 +204,9 @@ void Completion::finish_work() {
     }
     ours->operation->completed(status, error);
   });
-  const auto working = [](const Ours& ours) { return ours.status != nullptr && ours.operation->advance(false) == State::working; };
+  const auto working = [](const Ours& ours) {
+    return ours.status != nullptr && ours.operation->advance(false) == State::working;
+  };
   while (std::ranges::count_if(ours_, working) > 0) {
     operations_.progress();
     state_lock.relax();
@@ -201,7 +226,8 @@ int Completion::conclude() {
     if (!std::exchange(raised, true)) {
       first_error = error;
       raise_on = ours.operation->error_target();
-      if (has_many_statuses()) for_each_completed([](int, MPI_Status& status, int) { status.MPI_ERROR = MPI_SUCCESS; });
+      if (has_many_statuses())
+        for_each_completed([](int, MPI_Status& status, int) { status.MPI_ERROR = MPI_SUCCESS; });
     }
     if (has_many_statuses()) ours.status->MPI_ERROR = error;
   }
@@ -252,7 +278,8 @@ void after_failed_receive(int error, const MPI_Status* status) {
   const int error_class = mpi::class_of(error);
   if (error_class != MPI_ERR_TRUNCATE && error_class != MPI_ERR_IN_STATUS) return;
   const bool known = status != MPI_STATUS_IGNORE;
-  engine->notes.doubt_oldest(known ? status->MPI_SOURCE : MPI_ANY_SOURCE, known ? status->MPI_TAG : MPI_ANY_TAG);
+  engine->notes.doubt_oldest(known ? status->MPI_SOURCE : MPI_ANY_SOURCE,
+                             known ? status->MPI_TAG : MPI_ANY_TAG);
 }
 
 }  // namespace compmpi::p2p

@@ -19,7 +19,8 @@ class SendHalf {
   int secure() {
     const std::size_t bytes = mpi::message_bytes(call_.count, call_.type);
     if (buffers_ == Buffers::separate || bytes == 0 || call_.destination == MPI_PROC_NULL) return MPI_SUCCESS;
-    const transfer::UserBuffer original{const_cast<void*>(call_.buffer), call_.count, call_.type, mpi::layout_of(call_.type)};
+    const transfer::UserBuffer original{const_cast<void*>(call_.buffer), call_.count, call_.type,
+                                        mpi::layout_of(call_.type)};
     copy_ = engine->channel.pool.take(bytes);
     as_bytes_.emplace(static_cast<MPI_Count>(bytes), MPI_BYTE);
     call_.buffer = copy_.get();
@@ -61,7 +62,8 @@ class PostedExchange final : public Operation {
   }
 
   State advance(bool look) override {
-    if (finished() || !look || std::exchange(advancing_, true)) return finished() ? State::ready : State::waiting;
+    if (finished() || !look || std::exchange(advancing_, true))
+      return finished() ? State::ready : State::waiting;
     test(receive_, &status_);
     test(send_, MPI_STATUS_IGNORE);
     advancing_ = false;
@@ -104,11 +106,12 @@ class PostedExchange final : public Operation {
 int exchange(const SendCall& out, const ReceiveCall& in, Buffers buffers, MPI_Status* status) {
   SendHalf half(out, buffers);
   if (!half.concerns_us() && !any_active() && !is_watched(in)) {
-    const int error = buffers == Buffers::replace
-                          ? call_unlocked(native.Sendrecv_replace, in.buffer, in.count, in.type, out.destination, out.tag,
-                                          in.source, in.tag, in.comm, status)
-                          : call_unlocked(native.Sendrecv, out.buffer, out.count, out.type, out.destination, out.tag,
-                                          in.buffer, in.count, in.type, in.source, in.tag, in.comm, status);
+    const int error =
+        buffers == Buffers::replace
+            ? call_unlocked(native.Sendrecv_replace, in.buffer, in.count, in.type, out.destination, out.tag,
+                            in.source, in.tag, in.comm, status)
+            : call_unlocked(native.Sendrecv, out.buffer, out.count, out.type, out.destination, out.tag,
+                            in.buffer, in.count, in.type, in.source, in.tag, in.comm, status);
     if (error != MPI_SUCCESS) after_failed_receive(error, status);
     return error;
   }

@@ -35,7 +35,8 @@ void Notes::receive_arrived(int peer) {
 Notes::Streams::iterator Notes::find(const Stream& stream) {
   const auto found = streams_.try_emplace(stream).first;
   Unclaimed& unclaimed = found->second;
-  if (std::exchange(unclaimed.oldest_in_doubt, false) && unclaimed.notes.size() > 1) unclaimed.notes.pop_front();
+  if (std::exchange(unclaimed.oldest_in_doubt, false) && unclaimed.notes.size() > 1)
+    unclaimed.notes.pop_front();
   return found;
 }
 
@@ -49,7 +50,8 @@ void Notes::claim_head(int peer, const Stream& stream, std::uint64_t serial) {
   // Earlier heads have been matched too. Earlier literals are left for their own receives to count off.
   std::deque<Note>& notes = found->second.notes;
   const auto later = std::ranges::find_if(notes, [&](const Note& note) { return note.serial > serial; });
-  notes.erase(std::remove_if(notes.begin(), later, [&](const Note& note) { return !is_literal(note); }), later);
+  notes.erase(std::remove_if(notes.begin(), later, [&](const Note& note) { return !is_literal(note); }),
+              later);
   tidy(found);
 }
 
@@ -82,7 +84,8 @@ void Notes::claim_oldest(const Stream& stream) {
 void Notes::doubt_oldest(int source, int tag) {
   receive_arrived(MPI_ANY_SOURCE);
   for (auto& [stream, unclaimed] : streams_) {
-    if ((source != MPI_ANY_SOURCE && source != stream.source) || (tag != MPI_ANY_TAG && tag != stream.tag)) continue;
+    if ((source != MPI_ANY_SOURCE && source != stream.source) || (tag != MPI_ANY_TAG && tag != stream.tag))
+      continue;
     find(stream);  // settles an earlier doubt
     unclaimed.oldest_in_doubt = !unclaimed.notes.empty();
   }

@@ -1,5 +1,5 @@
-// A probe sees only that a message is as long as a head. So every message of that length is preceded by a note
-// on the side communicator, which gives its true size.
+// A probe sees only that a message is as long as a head. So every message of that length is preceded by a
+// note on the side communicator, which gives its true size.
 #pragma once
 
 #include <compare>

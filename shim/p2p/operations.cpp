@@ -31,7 +31,8 @@ void Operations::add(MPI_Request handle, OperationRef operation) {
 }
 
 void Operations::remove(MPI_Request handle, const OperationRef& operation) {
-  if (const auto found = by_handle_.find(handle); found != by_handle_.end() && found->second == operation) by_handle_.erase(found);
+  if (const auto found = by_handle_.find(handle); found != by_handle_.end() && found->second == operation)
+    by_handle_.erase(found);
   known_requests.store(by_handle_.size(), std::memory_order_relaxed);
 }
 
@@ -85,7 +86,8 @@ void Operations::close() {
   finish_matched_orphans();
   for (Orphan& orphan : orphans_) bury(orphan);
   unfinished_.swap(orphans_);
-  // What the program left unfinished is still known to the MPI library, buffers and all, so it stays allocated.
+  // What the program left unfinished is still known to the MPI library, buffers and all, so it stays
+  // allocated.
   known_requests = 0;
   active_operations = 0;
   PMPI_Grequest_complete(never_complete_);

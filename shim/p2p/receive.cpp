@@ -12,14 +12,16 @@ using Origin = WatchedReceive::Origin;
 CommunicatorRef communicator_to_watch(const ReceiveCall& call) {
   if (mpi::message_bytes(call.count, call.type) < smallest_receive) return nullptr;
   CommunicatorRef communicator = engine->communicators.find(call.comm);
-  const bool may_get_head = communicator && (call.source == MPI_ANY_SOURCE || (communicator->has_rank(call.source) &&
-                                                                              !communicator->peer(call.source).left_alone));
+  const bool may_get_head =
+      communicator && (call.source == MPI_ANY_SOURCE ||
+                       (communicator->has_rank(call.source) && !communicator->peer(call.source).left_alone));
   return may_get_head ? communicator : nullptr;
 }
 
 // post(buffer, count, type) makes *request.
 template <class Post>
-int watch(CommunicatorRef communicator, const ReceiveCall& call, Origin origin, bool persistent, MPI_Request* request, Post post) {
+int watch(CommunicatorRef communicator, const ReceiveCall& call, Origin origin, bool persistent,
+          MPI_Request* request, Post post) {
   if (!communicator) return post(call.buffer, call.count, call.type);
   const auto watched = std::make_shared<WatchedReceive>(std::move(communicator), call, origin);
   const int error = watched->post_with(post);
@@ -32,9 +34,11 @@ int watch(CommunicatorRef communicator, const ReceiveCall& call, Origin origin, 
 }
 
 int watch_pattern(const ReceiveCall& call, bool persistent, MPI_Request* request) {
-  return watch(communicator_to_watch(call), call, Origin::pattern, persistent, request, [&](void* buffer, int count, MPI_Datatype type) {
-    return (persistent ? native.Recv_init : native.Irecv)(buffer, count, type, call.source, call.tag, call.comm, request);
-  });
+  return watch(communicator_to_watch(call), call, Origin::pattern, persistent, request,
+               [&](void* buffer, int count, MPI_Datatype type) {
+                 return (persistent ? native.Recv_init : native.Irecv)(buffer, count, type, call.source,
+                                                                       call.tag, call.comm, request);
+               });
 }
 
 // With no other thread and no other operation to look after, the MPI library can do the waiting.
@@ -62,7 +66,8 @@ int receive(const ReceiveCall& call, MPI_Status* status) {
   if (!any_active()) {
     CommunicatorRef communicator = communicator_to_watch(call);
     if (!communicator) {
-      const int error = call_unlocked(native.Recv, call.buffer, call.count, call.type, call.source, call.tag, call.comm, status);
+      const int error = call_unlocked(native.Recv, call.buffer, call.count, call.type, call.source, call.tag,
+                                      call.comm, status);
       if (error != MPI_SUCCESS) after_failed_receive(error, status);
       return error;
     }
@@ -75,23 +80,29 @@ int receive(const ReceiveCall& call, MPI_Status* status) {
 
 int finish_receive(const ReceiveCall& call, MPI_Request* request, MPI_Status* status) {
   const int error = wait_as_blocking_call(request, call.comm, status);
-  if (call.source == MPI_PROC_NULL && status != MPI_STATUS_IGNORE) {  // MPICH fills these in for blocking calls only
+  if (call.source == MPI_PROC_NULL &&
+      status != MPI_STATUS_IGNORE) {  // MPICH fills these in for blocking calls only
     status->MPI_SOURCE = MPI_PROC_NULL;
     status->MPI_TAG = MPI_ANY_TAG;
   }
   return error;
 }
 
-int post_receive(const ReceiveCall& call, MPI_Request* request) { return watch_pattern(call, false, request); }
+int post_receive(const ReceiveCall& call, MPI_Request* request) {
+  return watch_pattern(call, false, request);
+}
 
 int init_receive(const ReceiveCall& call, MPI_Request* request) { return watch_pattern(call, true, request); }
 
-int post_matched_receive(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI_Request* request) {
+int post_matched_receive(void* buffer, int count, MPI_Datatype type, MPI_Message* message,
+                         MPI_Request* request) {
   auto matched = engine->matched_heads.extract(*message);
   const bool watched = matched && mpi::message_bytes(count, type) >= smallest_receive;
-  return watch(watched ? matched.mapped() : nullptr, {buffer, count, type, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_NULL},
-               Origin::matched_probe, false, request,
-               [&](void* into, int items, MPI_Datatype as) { return native.Imrecv(into, items, as, message, request); });
+  return watch(watched ? matched.mapped() : nullptr,
+               {buffer, count, type, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_NULL}, Origin::matched_probe,
+               false, request, [&](void* into, int items, MPI_Datatype as) {
+                 return native.Imrecv(into, items, as, message, request);
+               });
 }
 
 int receive_matched(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI_Status* status) {

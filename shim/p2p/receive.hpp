@@ -22,7 +22,8 @@ int post_receive(const ReceiveCall& call, MPI_Request* request);
 // Waits for a request from post_receive() on behalf of a blocking call.
 int finish_receive(const ReceiveCall& call, MPI_Request* request, MPI_Status* status);
 int init_receive(const ReceiveCall& call, MPI_Request* request);
-int post_matched_receive(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI_Request* request);
+int post_matched_receive(void* buffer, int count, MPI_Datatype type, MPI_Message* message,
+                         MPI_Request* request);
 int receive_matched(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI_Status* status);
 
 // Brings every posted receive that could match this stream to the point of having claimed its note. If a

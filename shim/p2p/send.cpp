@@ -13,7 +13,8 @@ int call_native(Function* function, const SendCall& call, Result... result) {
 }
 
 template <class Function>
-Function* by_mode(const SendCall& call, Function* standard, Function* synchronous, Function* ready, Function* buffered) {
+Function* by_mode(const SendCall& call, Function* standard, Function* synchronous, Function* ready,
+                  Function* buffered) {
   return std::array{standard, synchronous, ready, buffered}[static_cast<std::size_t>(call.mode)];
 }
 
@@ -120,10 +121,14 @@ int post_send(Sender& sender, MPI_Request* request) {
 }
 
 int init_send(const SendCall& call, MPI_Request* request) {
-  const int error = call_native(by_mode(call, native.Send_init, native.Ssend_init, native.Rsend_init, native.Bsend_init), call, request);
+  const int error =
+      call_native(by_mode(call, native.Send_init, native.Ssend_init, native.Rsend_init, native.Bsend_init),
+                  call, request);
   const std::size_t bytes = mpi::message_bytes(call.count, call.type);
-  if (error != MPI_SUCCESS || bytes == 0 || bytes < smallest_send || call.destination == MPI_PROC_NULL) return error;
-  engine->operations.add(*request, std::make_shared<PersistentSend>(call, engine->communicators.find(call.comm)));
+  if (error != MPI_SUCCESS || bytes == 0 || bytes < smallest_send || call.destination == MPI_PROC_NULL)
+    return error;
+  engine->operations.add(*request,
+                         std::make_shared<PersistentSend>(call, engine->communicators.find(call.comm)));
   return MPI_SUCCESS;
 }
 

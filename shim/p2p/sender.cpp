@@ -20,7 +20,8 @@ Sender::Sender(const SendCall& call, CommunicatorRef communicator)
     return;
   }
   // Bad arguments are for the MPI library to report, with no note gone ahead.
-  if (!communicator_->has_rank(call.destination) || call.tag < 0 || call.tag > channel.job.highest_tag) return;
+  if (!communicator_->has_rank(call.destination) || call.tag < 0 || call.tag > channel.job.highest_tag)
+    return;
   if (call.buffer == nullptr && bytes_ > 0 && mpi::layout_of(call.type).first_byte == 0) return;
   const Peer& peer = communicator_->peer(call.destination);
   const std::optional<Reason> reason = peer.left_alone ? peer.left_alone : obstacle();
@@ -62,22 +63,26 @@ std::optional<Reason> Sender::prepare() {
   transfer::Channel& channel = engine->channel;
   const policy::Settings& settings = channel.job.settings;
   const int peer = peer_->world_rank;
-  const transfer::UserBuffer buffer{const_cast<void*>(call_.buffer), call_.count, call_.type, mpi::layout_of(call_.type)};
+  const transfer::UserBuffer buffer{const_cast<void*>(call_.buffer), call_.count, call_.type,
+                                    mpi::layout_of(call_.type)};
   const codecs::Element element = call_.packed_from.value_or(buffer.layout.element);
   channel.reap();
   awaits_match_ = call_.mode == SendMode::synchronous;
   if (!channel.within_budget(peer)) {
-    // A forced lossy run must repeat, so timing may not decide what is exact. Waiting bounds the memory instead.
+    // A forced lossy run must repeat, so timing may not decide what is exact. Waiting bounds the memory
+    // instead.
     if (!settings.force || !settings.loss.allowed() || !is_float(element)) return Reason::memory;
     awaits_match_ = true;
   }
   const policy::Message message{bytes_, element, peer,
-                                hash_of(communicator_->id(), peer, element, std::bit_width(bytes_)), any_active()};
+                                hash_of(communicator_->id(), peer, element, std::bit_width(bytes_)),
+                                any_active()};
   source_.emplace(channel, buffer);
   const policy::Decision decision = channel.policy.decide(message, *source_);
   if (decision.left_alone) return decision.left_alone;
   auto outgoing = std::make_shared<transfer::Outgoing>(channel, message, decision, *source_);
-  if (source_->error() != MPI_SUCCESS) return Reason::incompressible;  // the plain send will say what is wrong
+  if (source_->error() != MPI_SUCCESS)
+    return Reason::incompressible;  // the plain send will say what is wrong
   if (!channel.has_free_slot()) return Reason::memory;
   outgoing_ = std::move(outgoing);
   return {};
@@ -89,8 +94,9 @@ void Sender::post_head() {
   // Only a synchronous send tells when it has matched. A head with no chunks behind it just has to leave.
   const bool synchronous = awaits_match_ || !outgoing_->fits_in_head();
   awaits_match_ = awaits_match_ || !synchronous;
-  error_ = (synchronous ? native.Issend : native.Isend)(head.data(), static_cast<int>(head.size()), MPI_BYTE, call_.destination,
-                                                        call_.tag, call_.comm, outgoing_->head_request());
+  error_ = (synchronous ? native.Issend : native.Isend)(head.data(), static_cast<int>(head.size()), MPI_BYTE,
+                                                        call_.destination, call_.tag, call_.comm,
+                                                        outgoing_->head_request());
   if (error_ == MPI_SUCCESS) outgoing_->post_next(*source_);
 }
 

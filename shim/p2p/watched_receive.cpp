@@ -16,8 +16,10 @@ WatchedReceive::WatchedReceive(CommunicatorRef communicator, const ReceiveCall& 
 }
 
 bool WatchedReceive::could_claim(const Stream& stream) const {
-  return state_ == State::waiting && origin_ == Origin::pattern && communicator_->id() == stream.communicator &&
-         (source_ == MPI_ANY_SOURCE || source_ == stream.source) && (tag_ == MPI_ANY_TAG || tag_ == stream.tag);
+  return state_ == State::waiting && origin_ == Origin::pattern &&
+         communicator_->id() == stream.communicator &&
+         (source_ == MPI_ANY_SOURCE || source_ == stream.source) &&
+         (tag_ == MPI_ANY_TAG || tag_ == stream.tag);
 }
 
 void WatchedReceive::look() {

@@ -25,7 +25,8 @@ Buffer BufferPool::take(std::size_t bytes) {
 void BufferPool::keep_at_most(std::size_t idle_bytes) {
   idle_limit_ = idle_bytes;
   auto kept = idle_.begin();
-  for (; idle_bytes_ > idle_limit_ || static_cast<std::size_t>(idle_.end() - kept) >= most_idle_buffers; ++kept) {
+  for (; idle_bytes_ > idle_limit_ || static_cast<std::size_t>(idle_.end() - kept) >= most_idle_buffers;
+       ++kept) {
     idle_bytes_ -= kept->capacity;
     std::free(kept->memory);
   }

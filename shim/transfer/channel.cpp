@@ -22,12 +22,15 @@ std::size_t idle_budget(const Job& job, std::size_t held) {
 
 }  // namespace
 
-Channel::Channel(Job settled) : job(std::move(settled)), policy(job.settings, eager_bytes) { pool.keep_at_most(idle_budget(job, 0)); }
+Channel::Channel(Job settled) : job(std::move(settled)), policy(job.settings, eager_bytes) {
+  pool.keep_at_most(idle_budget(job, 0));
+}
 
 void Channel::post_bytes(int peer, int tag, Bytes record) {
   Parcel& parcel = parcels_.emplace_back();
   std::ranges::copy(record, parcel.bytes.begin());
-  native.Isend(parcel.bytes.data(), static_cast<int>(record.size()), MPI_BYTE, peer, tag, job.side, &parcel.request);
+  native.Isend(parcel.bytes.data(), static_cast<int>(record.size()), MPI_BYTE, peer, tag, job.side,
+               &parcel.request);
   ++unreceived_messages;
   reap_parcels();
 }
@@ -78,7 +81,8 @@ void Channel::reap() {
   int count = 0;
   // Open MPI returns before it looks again at what its progress has just completed.
   for (int attempt = 0; attempt < 2 && count == 0; ++attempt) {
-    native.Testsome(static_cast<int>(slots_.size()), receipt_requests_.data(), &count, completed_.data(), MPI_STATUSES_IGNORE);
+    native.Testsome(static_cast<int>(slots_.size()), receipt_requests_.data(), &count, completed_.data(),
+                    MPI_STATUSES_IGNORE);
   }
   for (int i = 0; i < count; ++i) {
     --unreceived_messages;

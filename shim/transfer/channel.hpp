@@ -44,7 +44,8 @@ class Channel {
   policy::Policy policy;
   policy::Statistics statistics;
   std::size_t receiving_bytes = 0;  // in posted chunk buffers
-  std::int64_t unreceived_messages = 0;  // sent less received on the side communicator; sums to 0 when it is empty
+  std::int64_t unreceived_messages =
+      0;  // sent less received on the side communicator; sums to 0 when it is empty
 
   // Sends a small record without waiting for it.
   template <class Record>

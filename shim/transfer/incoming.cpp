@@ -9,7 +9,8 @@ namespace compmpi::transfer {
 bool is_head(const Channel& channel, Bytes bytes) { return load<Nonce>(bytes.data()) == channel.job.nonce; }
 
 bool is_intact(const Descriptor& descriptor) {
-  return descriptor.checksum == checksum_of(descriptor) && descriptor.slot < slot_count && descriptor.chunk_bytes > 0 &&
+  return descriptor.checksum == checksum_of(descriptor) && descriptor.slot < slot_count &&
+         descriptor.chunk_bytes > 0 &&
          descriptor.chunk_bytes <= std::min(descriptor.message_bytes, codecs::max_chunk_raw_bytes) &&
          descriptor.first_chunk_bytes <= codecs::max_chunk_bytes(descriptor.chunk_bytes);
 }
@@ -24,7 +25,9 @@ Incoming::Incoming(Channel& channel, int peer, Bytes head, const UserBuffer& des
       at_head_(channel.meter.read()),
       at_last_arrival_(at_head_) {
   // The head may lie in the very buffer that is about to be decoded into.
-  const Bytes prefix = head.subspan(sizeof(Descriptor), std::min<std::size_t>(descriptor_.first_chunk_bytes, head.size() - sizeof(Descriptor)));
+  const Bytes prefix =
+      head.subspan(sizeof(Descriptor),
+                   std::min<std::size_t>(descriptor_.first_chunk_bytes, head.size() - sizeof(Descriptor)));
   Buffer first = channel_.pool.take(codecs::max_chunk_bytes(descriptor_.chunk_bytes));
   std::ranges::copy(prefix, first.get());
   expect(std::move(first), prefix.size());
@@ -32,7 +35,8 @@ Incoming::Incoming(Channel& channel, int peer, Bytes head, const UserBuffer& des
 }
 
 std::size_t Incoming::raw_bytes_of(std::size_t chunk) const {
-  return std::min<std::size_t>(descriptor_.chunk_bytes, descriptor_.message_bytes - chunk * descriptor_.chunk_bytes);
+  return std::min<std::size_t>(descriptor_.chunk_bytes,
+                               descriptor_.message_bytes - chunk * descriptor_.chunk_bytes);
 }
 
 void Incoming::expect(Buffer buffer, std::size_t prefix_bytes) {
@@ -40,8 +44,9 @@ void Incoming::expect(Buffer buffer, std::size_t prefix_bytes) {
   Expected& expected = expected_[chunk % window] = {std::move(buffer), prefix_bytes};
   channel_.receiving_bytes += capacity_of(expected.buffer);
   if (chunk == 0 && prefix_bytes == descriptor_.first_chunk_bytes) return;
-  native.Irecv(expected.buffer.get() + prefix_bytes, static_cast<int>(codecs::max_chunk_bytes(raw_bytes_of(chunk)) - prefix_bytes),
-               MPI_BYTE, peer_, chunk_tag(descriptor_.slot), channel_.job.side, &expected.request);
+  native.Irecv(expected.buffer.get() + prefix_bytes,
+               static_cast<int>(codecs::max_chunk_bytes(raw_bytes_of(chunk)) - prefix_bytes), MPI_BYTE, peer_,
+               chunk_tag(descriptor_.slot), channel_.job.side, &expected.request);
   --channel_.unreceived_messages;
 }
 
@@ -64,7 +69,9 @@ bool Incoming::advance() {
     if (next.request != MPI_REQUEST_NULL) {
       int arrived = 0;
       MPI_Status status;
-      const bool failed = native.Test(&next.request, &arrived, &status) != MPI_SUCCESS;
+      bool failed = false;
+      channel_.meter.time_transport(
+          [&] { failed = native.Test(&next.request, &arrived, &status) != MPI_SUCCESS; });
       if (arrived == 0 && !failed) return false;
       if (!failed) bytes = mpi::received_bytes(status);
       note_arrival(bytes, next.buffer.get());
@@ -106,9 +113,12 @@ void Incoming::send_receipt() {
   const FloatScope scope;
   // Among many gaps, the longest is likely one in which the sender was busy elsewhere.
   constexpr std::size_t many_chunks = 8;
-  const Meter::Reading span = at_last_arrival_ - at_head_ - (timed_chunks_ >= many_chunks ? longest_gap_ : Meter::Reading{});
-  const policy::Arrival arrival{static_cast<double>(span.arrived_bytes), static_cast<double>(span.waited_ns),
+  const Meter::Reading span =
+      at_last_arrival_ - at_head_ - (timed_chunks_ >= many_chunks ? longest_gap_ : Meter::Reading{});
+  const policy::Arrival arrival{static_cast<double>(span.arrived_bytes),
+                                static_cast<double>(span.waited_ns),
                                 static_cast<double>(span.codec_ns),
+                                static_cast<double>(span.busy_ns),
                                 channel_.meter.take_plain_ns_per_byte(peer_, descriptor_.message_bytes),
                                 on_time_ && channel_.meter.attentive_since(at_head_.waited_ns)};
   channel_.policy.observe_inbound(peer_, descriptor_.message_bytes, arrival);

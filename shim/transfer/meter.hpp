@@ -18,10 +18,12 @@ class Meter {
   struct Reading {
     std::int64_t waited_ns = 0;
     std::int64_t codec_ns = 0;
+    std::int64_t busy_ns = 0;  // in codecs, or moving bytes
     std::int64_t arrived_bytes = 0;
 
     Reading operator-(const Reading& earlier) const {
-      return {waited_ns - earlier.waited_ns, codec_ns - earlier.codec_ns, arrived_bytes - earlier.arrived_bytes};
+      return {waited_ns - earlier.waited_ns, codec_ns - earlier.codec_ns, busy_ns - earlier.busy_ns,
+              arrived_bytes - earlier.arrived_bytes};
     }
   };
 
@@ -31,7 +33,8 @@ class Meter {
     explicit Running(Meter& meter) : meter_(meter) {
       if (meter_.depth_++ > 0) return;
       meter_.started_ns_ = policy::steady_ns();
-      if (meter_.started_ns_ - meter_.stopped_ns_ > longest_pause_ns) meter_.attentive_since_ns_ = meter_.totals_.waited_ns;
+      if (meter_.started_ns_ - meter_.stopped_ns_ > longest_pause_ns)
+        meter_.attentive_since_ns_ = meter_.totals_.waited_ns;
     }
     ~Running() {
       if (--meter_.depth_ > 0) return;
@@ -64,9 +67,22 @@ class Meter {
     }
     const std::int64_t ns = policy::steady_ns() - start_ns;
     totals_.codec_ns += ns;
+    totals_.busy_ns += ns;
     return ns;
   }
 
+  // Makes a call that may move bytes, and returns whether it took long enough to have done so.
+  template <class Call>
+  bool time_transport(Call call) {
+    constexpr std::int64_t idle_call_ns = 2500;
+    const std::int64_t start_ns = policy::steady_ns();
+    call();
+    const std::int64_t ns = policy::steady_ns() - start_ns;
+    if (ns > idle_call_ns) totals_.busy_ns += ns;
+    return ns > idle_call_ns;
+  }
+
+  std::int64_t busy_ns() const { return totals_.busy_ns; }
   void add_arrival(std::size_t bytes) { totals_.arrived_bytes += static_cast<std::int64_t>(bytes); }
 
   // An uncompressed message has arrived for a receive that was posted at `posted`.
@@ -77,15 +93,16 @@ class Meter {
     waits[0] = read() - posted;
   }
 
-  // The shortest wait among the latest such messages, a late sender being the usual cause of longer ones; or 0.
-  // Each message is reported once. The caller holds a FloatScope.
+  // The shortest wait among the latest such messages, a late sender being the usual cause of longer ones; or
+  // 0. Each message is reported once. The caller holds a FloatScope.
   double take_plain_ns_per_byte(int peer, std::size_t message_bytes) {
     const auto found = plain_waits_.find(key_of(peer, message_bytes));
     if (found == plain_waits_.end()) return 0;
     double least = 0;
     for (const Reading& wait : std::exchange(found->second, {})) {
       if (wait.arrived_bytes == 0) continue;
-      const double ns_per_byte = static_cast<double>(wait.waited_ns + 1) / static_cast<double>(wait.arrived_bytes);
+      const double ns_per_byte =
+          static_cast<double>(wait.waited_ns + 1) / static_cast<double>(wait.arrived_bytes);
       least = least == 0 ? ns_per_byte : std::min(least, ns_per_byte);
     }
     return least;
@@ -94,7 +111,9 @@ class Meter {
  private:
   static constexpr std::int64_t longest_pause_ns = 20'000;  // a loop around MPI_Test counts as one call
 
-  static std::int64_t key_of(int peer, std::size_t bytes) { return 2 * std::int64_t{peer} + (bytes < policy::bulk_bytes ? 0 : 1); }
+  static std::int64_t key_of(int peer, std::size_t bytes) {
+    return 2 * std::int64_t{peer} + (bytes < policy::bulk_bytes ? 0 : 1);
+  }
 
   Reading totals_;
   unsigned depth_ = 0;

@@ -2,7 +2,6 @@
 
 #include "codecs/chunk.hpp"
 #include "codecs/float_scope.hpp"
-#include "shim/transfer/pump.hpp"
 
 namespace compmpi::transfer {
 namespace {
@@ -11,10 +10,12 @@ constexpr std::size_t paced_window = 6;
 
 }  // namespace
 
-Outgoing::Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision, PackedReader& source)
+Outgoing::Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision,
+                   PackedReader& source)
     : channel_(channel), message_(message), decision_(decision), head_(channel.job.settings.head_bytes) {
   size_chunks();
-  encoding_ = codecs::encoding_for(decision.choice.candidate.codec, decision.choice.candidate.element, tolerance_of(source));
+  encoding_ = codecs::encoding_for(decision.choice.candidate.codec, decision.choice.candidate.element,
+                                   tolerance_of(source));
   first_chunk_ = channel_.pool.take(codecs::encode_room(chunk_bytes_));
   first_chunk_bytes_ = encode_next(source, first_chunk_.get());
   encode_before_head_ns_ = encode_ns_;
@@ -25,7 +26,8 @@ void Outgoing::size_chunks() {
   // Eager chunks pile up at a receiver that is busy elsewhere. Chunks above any eager limit cannot.
   constexpr std::size_t paced_wire_bytes = 384 * KiB;
   constexpr std::size_t most_chunks = 8192;
-  paced_ = decision_.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) || message_.bytes > 32 * MiB;
+  paced_ = decision_.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) ||
+           message_.bytes > 32 * MiB;
   std::size_t bytes = decision_.chunk_bytes;
   if (paced_) {
     const std::size_t ratio = std::clamp<std::size_t>(message_.bytes / (decision_.wire_bytes + 1), 1, 4);
@@ -41,9 +43,11 @@ codecs::Tolerance Outgoing::tolerance_of(PackedReader& source) {
   if (candidate.codec != codecs::CodecId::bounded && candidate.codec != codecs::CodecId::zfp) return {};
   const FloatScope scope;
   codecs::Range range;
-  for (std::size_t offset = 0; loss.mode == codecs::Loss::Mode::relative && offset < message_.bytes; offset += MiB) {
+  for (std::size_t offset = 0; loss.mode == codecs::Loss::Mode::relative && offset < message_.bytes;
+       offset += MiB) {
     const Bytes piece = source.read(offset, std::min(MiB, message_.bytes - offset));
-    encode_ns_ += channel_.meter.time_codec([&] { range.include(codecs::finite_range(candidate.element, piece)); });
+    encode_ns_ +=
+        channel_.meter.time_codec([&] { range.include(codecs::finite_range(candidate.element, piece)); });
   }
   return codecs::tolerance_for(loss, candidate.element, range);
 }
@@ -59,8 +63,14 @@ std::size_t Outgoing::encode_next(PackedReader& source, std::byte* chunk) {
 
 Bytes Outgoing::make_head(std::uint32_t slot, std::uint64_t serial) {
   slot_ = slot;
-  Descriptor descriptor{channel_.job.nonce, serial, message_.bytes, static_cast<std::uint32_t>(chunk_bytes_),
-                        static_cast<std::uint32_t>(first_chunk_bytes_), slot, 0};
+  busy_before_head_ns_ = channel_.meter.busy_ns();
+  Descriptor descriptor{channel_.job.nonce,
+                        serial,
+                        message_.bytes,
+                        static_cast<std::uint32_t>(chunk_bytes_),
+                        static_cast<std::uint32_t>(first_chunk_bytes_),
+                        slot,
+                        0};
   descriptor.checksum = checksum_of(descriptor);
   std::copy_n(first_chunk_.get(), std::min(first_chunk_bytes_, head_room()), store(head_.data(), descriptor));
   count(head_.size());
@@ -70,7 +80,8 @@ Bytes Outgoing::make_head(std::uint32_t slot, std::uint64_t serial) {
 void Outgoing::post_next(PackedReader& source) {
   if (first_chunk_) {
     Buffer chunk = std::move(first_chunk_);
-    if (first_chunk_bytes_ > head_room()) post(std::move(chunk), head_room(), first_chunk_bytes_ - head_room());
+    if (first_chunk_bytes_ > head_room())
+      post(std::move(chunk), head_room(), first_chunk_bytes_ - head_room());
   } else if (Buffer chunk = channel_.pool.try_take(codecs::encode_room(chunk_bytes_))) {
     const std::size_t bytes = encode_next(source, chunk.get());
     post(std::move(chunk), 0, bytes);
@@ -82,8 +93,12 @@ void Outgoing::post_next(PackedReader& source) {
 
 void Outgoing::post(Buffer buffer, std::size_t offset, std::size_t bytes) {
   Posted& chunk = posted_.emplace_back(Posted{std::move(buffer), bytes, MPI_REQUEST_NULL});
-  (paced_ ? native.Issend : native.Isend)(chunk.buffer.get() + offset, static_cast<int>(bytes), MPI_BYTE, peer(),
-                                          chunk_tag(slot_), channel_.job.side, &chunk.request);
+  channel_.meter.time_transport([&] {
+    (paced_ ? native.Issend : native.Isend)(chunk.buffer.get() + offset, static_cast<int>(bytes), MPI_BYTE,
+                                            peer(), chunk_tag(slot_), channel_.job.side, &chunk.request);
+  });
+  if (encoded_bytes_ <= decision_.stored_bytes || decision_.stored_bytes == 0)
+    busy_ns_ = channel_.meter.busy_ns() - busy_before_head_ns_;
   ++channel_.unreceived_messages;
   count(bytes);
   quiet_since_ns_ = 0;
@@ -99,7 +114,9 @@ bool Outgoing::window_open() const { return !paced_ || posted_.size() < paced_wi
 
 bool Outgoing::poll() {
   for (int done = 0; !posted_.empty(); posted_.pop_front()) {
-    pump(&posted_.front().request, &done, MPI_STATUS_IGNORE);
+    // One call moves a TCP transport on by one step only, and the wire would stand still while we encode.
+    const auto test = [&] { native.Test(&posted_.front().request, &done, MPI_STATUS_IGNORE); };
+    for (int calls = 1; channel_.meter.time_transport(test) && done == 0 && calls < 16;) ++calls;
     if (done == 0) return false;
     quiet_since_ns_ = 0;
     if (!paced_) continue;
@@ -131,9 +148,11 @@ bool Outgoing::receiver_stalled() {
 void Outgoing::account_for_receipt() {
   const FloatScope scope;
   policy::Outcome outcome{wire_bytes_, static_cast<double>(encode_ns_), receipt_.decode_ns, receipt_.arrival};
+  outcome.arrival.busy_ns += static_cast<double>(busy_ns_);
   if (decision_.stored_bytes == 0) {
-  outcome.arrival.codec_ns = std::max(outcome.arrival.codec_ns, static_cast<double>(encode_ns_ - encode_before_head_ns_));}
-  if (getenv("DBG")) fprintf(stderr,"[%d] %s N=%zu wire=%zu chunk=%zu enc=%.0f dec=%.0f | B=%.0f wait=%.0f codec=%.0f plain=%.2f ontime=%d\n", channel_.job.rank, codecs::codec_of(encoding_.codec).name.data(), message_.bytes, wire_bytes_, chunk_bytes_, outcome.encode_ns/1e3, outcome.decode_ns/1e3, outcome.arrival.bytes, outcome.arrival.waited_ns/1e3, outcome.arrival.codec_ns/1e3, outcome.arrival.plain_ns_per_byte, outcome.arrival.on_time); // DBG
+    outcome.arrival.codec_ns =
+        std::max(outcome.arrival.codec_ns, static_cast<double>(encode_ns_ - encode_before_head_ns_));
+  }
   channel_.statistics.saved_ns += channel_.policy.observe(message_, decision_, outcome);
 }
 

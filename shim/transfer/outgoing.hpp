@@ -12,7 +12,8 @@ namespace compmpi::transfer {
 class Outgoing {
  public:
   // Encodes the first chunk. Nothing has been sent yet, so the caller may still drop the transfer.
-  Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision, PackedReader& source);
+  Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision,
+           PackedReader& source);
 
   int peer() const { return message_.peer; }
 
@@ -30,8 +31,8 @@ class Outgoing {
   bool poll();
   bool head_done();
 
-  // True from the moment that the receiver, having matched the head, has taken nothing for too long. It may be
-  // in a call that needs this rank to move on, so the sender must post the rest and stop waiting.
+  // True from the moment that the receiver, having matched the head, has taken nothing for too long. It may
+  // be in a call that needs this rank to move on, so the sender must post the rest and stop waiting.
   bool receiver_stalled();
 
   // For the channel.
@@ -73,6 +74,8 @@ class Outgoing {
 
   std::int64_t encode_ns_ = 0;
   std::int64_t encode_before_head_ns_ = 0;
+  std::int64_t busy_before_head_ns_ = 0;
+  std::int64_t busy_ns_ = 0;         // of this rank, while it posted the chunks that the receiver times
   std::int64_t quiet_since_ns_ = 0;  // 0 while things move
   bool stalled_ = false;
   Receipt receipt_;

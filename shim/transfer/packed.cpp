@@ -10,7 +10,8 @@ namespace {
 
 // Through integers, as the address may be MPI_BOTTOM.
 std::byte* offset_by(void* address, MPI_Count bytes) {
-  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) +
+                                      bytes);  // NOLINT(performance-no-int-to-ptr)
 }
 
 // Makes `buffer` at least `bytes` long, with `kept` at its front.
@@ -25,7 +26,8 @@ void restage(BufferPool& pool, Buffer& buffer, std::size_t bytes, Bytes kept) {
 
 Packer::Packer(Channel& channel, const UserBuffer& buffer)
     : channel_(channel), buffer_(buffer), maybe_on_device_(mpi::gpu_runtime_loaded()) {
-  if (buffer.layout.dense(buffer.count) && !maybe_on_device_) direct_ = offset_by(buffer.address, buffer.layout.first_byte);
+  if (buffer.layout.dense(buffer.count) && !maybe_on_device_)
+    direct_ = offset_by(buffer.address, buffer.layout.first_byte);
 }
 
 void* Packer::item_at(std::size_t offset) const {
@@ -47,11 +49,12 @@ int Packer::pack(std::size_t offset, MutableBytes packed) const {
   const auto items = static_cast<int>(packed.size() / item_bytes());
   int position = 0;
   if (suits_mpi_pack(item, packed.size())) {
-    return PMPI_Pack(item, items, buffer_.type, packed.data(), static_cast<int>(packed.size()), &position, job.side);
+    return PMPI_Pack(item, items, buffer_.type, packed.data(), static_cast<int>(packed.size()), &position,
+                     job.side);
   }
   const auto bytes = mpi::IntCount::of_bytes(packed.size());
-  return native.Sendrecv(item, items, buffer_.type, job.rank, self_tag, packed.data(), bytes.count(), bytes.type(),
-                         job.rank, self_tag, job.side, MPI_STATUS_IGNORE);
+  return native.Sendrecv(item, items, buffer_.type, job.rank, self_tag, packed.data(), bytes.count(),
+                         bytes.type(), job.rank, self_tag, job.side, MPI_STATUS_IGNORE);
 }
 
 int Packer::unpack(std::size_t offset, Bytes packed) const {
@@ -64,11 +67,12 @@ int Packer::unpack(std::size_t offset, Bytes packed) const {
   const auto items = static_cast<int>(divide_up(packed.size(), item_bytes()));
   int position = 0;
   if (suits_mpi_pack(item, packed.size())) {
-    return PMPI_Unpack(packed.data(), static_cast<int>(packed.size()), &position, item, items, buffer_.type, job.side);
+    return PMPI_Unpack(packed.data(), static_cast<int>(packed.size()), &position, item, items, buffer_.type,
+                       job.side);
   }
   const auto bytes = mpi::IntCount::of_bytes(packed.size());
-  return native.Sendrecv(packed.data(), bytes.count(), bytes.type(), job.rank, self_tag, item, items, buffer_.type,
-                         job.rank, self_tag, job.side, MPI_STATUS_IGNORE);
+  return native.Sendrecv(packed.data(), bytes.count(), bytes.type(), job.rank, self_tag, item, items,
+                         buffer_.type, job.rank, self_tag, job.side, MPI_STATUS_IGNORE);
 }
 
 Bytes PackedReader::read(std::size_t offset, std::size_t bytes) {
@@ -79,7 +83,8 @@ Bytes PackedReader::read(std::size_t offset, std::size_t bytes) {
     const std::size_t to = round_up(offset + bytes, packer_.item_bytes());
     const Bytes kept = overlaps ? Bytes(staging_.get() + (from - staged_from_), staged_to_ - from) : Bytes();
     restage(packer_.channel().pool, staging_, to - from, kept);
-    const int error = packer_.pack(from + kept.size(), MutableBytes(staging_.get(), to - from).subspan(kept.size()));
+    const int error =
+        packer_.pack(from + kept.size(), MutableBytes(staging_.get(), to - from).subspan(kept.size()));
     if (error != MPI_SUCCESS) error_ = error;
     staged_from_ = from;
     staged_to_ = to;

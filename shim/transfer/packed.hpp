@@ -66,7 +66,9 @@ class PackedWriter {
   int commit(std::size_t bytes);
 
  private:
-  bool goes_direct(std::size_t bytes) const { return packer_.direct() != nullptr && position_ + bytes <= end_; }
+  bool goes_direct(std::size_t bytes) const {
+    return packer_.direct() != nullptr && position_ + bytes <= end_;
+  }
 
   Packer packer_;
   std::size_t end_;

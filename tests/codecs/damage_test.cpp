@@ -14,9 +14,11 @@ struct Specimen {
 std::vector<Specimen> specimens() {
   std::vector<Specimen> all;
   const auto add = [&](CodecId codec, Element element, const codecs::Loss& loss, Bytes raw) {
-    all.push_back({encoded(encoding_for(codec, element, tolerance_for(loss, element, raw)), raw), raw.size()});
+    all.push_back(
+        {encoded(encoding_for(codec, element, tolerance_for(loss, element, raw)), raw), raw.size()});
   };
-  for (const codecs::Codec* codec : codecs::all_codecs) add(codec->id, Element::f32, {}, compressible_bytes(3000, 1));
+  for (const codecs::Codec* codec : codecs::all_codecs)
+    add(codec->id, Element::f32, {}, compressible_bytes(3000, 1));
   std::vector<float> floats = smooth_field<float>(2500, 1);
   floats[9] = NAN;
   const std::vector<double> doubles(floats.begin(), floats.end());
@@ -66,7 +68,8 @@ TEST_CASE("damage that gets past the checksum stays inside the buffers") {
       std::ranges::copy(specimen.chunk, chunk.begin());
       // Most of the structure is near the front.
       for (int hits = 0; hits <= trial % 3; ++hits) {
-        chunk[random() % std::min<std::size_t>(chunk.size(), trial % 2 == 0 ? 80 : SIZE_MAX)] = static_cast<std::byte>(random() >> trial % 32);
+        chunk[random() % std::min<std::size_t>(chunk.size(), trial % 2 == 0 ? 80 : SIZE_MAX)] =
+            static_cast<std::byte>(random() >> trial % 32);
       }
       store(chunk.data(), codecs::checksum(chunk.subspan(4)));
       refused += !codecs::decode_chunk(chunk, output.bytes());

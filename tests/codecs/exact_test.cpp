@@ -17,7 +17,8 @@ void check_assorted() {
     CAPTURE(sizeof(T), seed);
     const std::vector<T> values = assorted_integers<T>(1 + seed * 131 % 7000, seed);
     const Bytes raw = bytes_of(values);
-    compressed += exact_ratio(CodecId::exact, codecs::integer_element(sizeof(T)), raw.first(raw.size() - seed % sizeof(T))) > 1.1;
+    compressed += exact_ratio(CodecId::exact, codecs::integer_element(sizeof(T)),
+                              raw.first(raw.size() - seed % sizeof(T))) > 1.1;
   }
   CHECK(compressed > 200);
 }
@@ -41,9 +42,12 @@ std::uint32_t fingerprint() {
   std::vector<float> floats(5000);
   for (std::size_t i = 0; i < floats.size(); ++i) floats[i] = static_cast<float>(i * i % 9973) / 7 - 300;
   const std::vector<double> doubles(floats.begin(), floats.end());
-  for (const codecs::Loss loss : {codecs::Loss{codecs::Loss::Mode::relative, 1e-4}, {codecs::Loss::Mode::bits, 10}}) {
-    add({CodecId::bounded, Element::f32, tolerance_for(loss, Element::f32, bytes_of(floats))}, bytes_of(floats));
-    add({CodecId::bounded, Element::f64, tolerance_for(loss, Element::f64, bytes_of(doubles))}, bytes_of(doubles));
+  for (const codecs::Loss loss :
+       {codecs::Loss{codecs::Loss::Mode::relative, 1e-4}, {codecs::Loss::Mode::bits, 10}}) {
+    add({CodecId::bounded, Element::f32, tolerance_for(loss, Element::f32, bytes_of(floats))},
+        bytes_of(floats));
+    add({CodecId::bounded, Element::f64, tolerance_for(loss, Element::f64, bytes_of(doubles))},
+        bytes_of(doubles));
   }
   return codecs::checksum(all);
 }
@@ -51,10 +55,12 @@ std::uint32_t fingerprint() {
 }  // namespace
 
 TEST_CASE("every codec returns every length exactly, and shrinks what can be shrunk") {
-  const Element element = GENERATE(Element::u8, Element::u16, Element::u32, Element::u64, Element::f32, Element::f64);
+  const Element element =
+      GENERATE(Element::u8, Element::u16, Element::u32, Element::u64, Element::f32, Element::f64);
   for (const codecs::Codec* codec : codecs::all_codecs) {
     CAPTURE(codec->name, element);
-    for (std::size_t bytes = 0; bytes < 70; ++bytes) exact_ratio(codec->id, element, compressible_bytes(bytes, 1));
+    for (std::size_t bytes = 0; bytes < 70; ++bytes)
+      exact_ratio(codec->id, element, compressible_bytes(bytes, 1));
     const double ratio = exact_ratio(codec->id, element, compressible_bytes(40000, 2));
     if (codec->id != CodecId::none && width_of(element) >= 4) CHECK(ratio > 1.2);
   }

@@ -30,7 +30,8 @@ Lossy<Float> send(const std::vector<Float>& values, const codecs::Loss& loss, Co
 
 // Counts the values that break a promise of docs/lossy.md.
 template <class Float>
-std::size_t violations(const std::vector<Float>& sent, const std::vector<Float>& received, const codecs::Loss& loss) {
+std::size_t violations(const std::vector<Float>& sent, const std::vector<Float>& received,
+                       const codecs::Loss& loss) {
   long double low = HUGE_VALL;
   long double high = -HUGE_VALL;
   for (const long double value : sent) {
@@ -65,9 +66,18 @@ template <class Float>
 std::vector<Float> with_special_values(std::vector<Float> values) {
   using Limits = std::numeric_limits<Float>;
   using Bits = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
-  const std::array specials = {Limits::quiet_NaN(), Limits::signaling_NaN(), std::bit_cast<Float>(~Bits{0}), Limits::infinity(),
-                               -Limits::infinity(), Limits::denorm_min(), -Limits::min() / 3, Limits::min(),
-                               Float{0}, -Float{0}, Float{2}, Float{3}};
+  const std::array specials = {Limits::quiet_NaN(),
+                               Limits::signaling_NaN(),
+                               std::bit_cast<Float>(~Bits{0}),
+                               Limits::infinity(),
+                               -Limits::infinity(),
+                               Limits::denorm_min(),
+                               -Limits::min() / 3,
+                               Limits::min(),
+                               Float{0},
+                               -Float{0},
+                               Float{2},
+                               Float{3}};
   for (std::size_t i = 0; i < values.size(); i += 97) values[i] = specials[i / 97 % specials.size()];
   return values;
 }
@@ -85,23 +95,29 @@ void check_hard_cases(CodecId codec) {
       with_special_values(field),
       changed([](std::size_t, Float) { return 0.1; }),
       changed([](std::size_t, Float) { return Limits::quiet_NaN(); }),
-      changed([](std::size_t i, Float) { return Limits::max() * (1 - static_cast<Float>(i % 9) * Limits::epsilon()); }),
+      changed([](std::size_t i, Float) {
+        return Limits::max() * (1 - static_cast<Float>(i % 9) * Limits::epsilon());
+      }),
       changed([](std::size_t, Float x) { return (x - 3) / 3 * Limits::max(); }),
       changed([](std::size_t, Float x) { return x * Limits::min(); }),
       changed([](std::size_t i, Float x) { return i == 777 ? 1e30 : x * 1e-3; }),
       changed([](std::size_t, Float x) { return x + 1e6; }),
       changed([](std::size_t i, Float x) { return i % 2 == 0 ? std::round(x * 100) : x; }),
-      changed([](std::size_t i, Float x) { return i % 3 == 0 ? static_cast<Float>(i) * Limits::denorm_min() : x; }),
+      changed([](std::size_t i, Float x) {
+        return i % 3 == 0 ? static_cast<Float>(i) * Limits::denorm_min() : x;
+      }),
       changed([](std::size_t i, Float x) { return i % 4 != 0 ? 0 : x - 3; }),
   };
   for (std::size_t i = 0; i < cases.size(); ++i) {
     CAPTURE(i);
-    for (const char* setting : {"abs:1e-300", "abs:1e-12", "abs:1e-6", "abs:0.01", "abs:0.4999", "abs:7", "abs:1e300",
-                                "rel:1e-9", "rel:1e-4", "rel:0.9", "bits:1", "bits:12", "bits:23", "bits:40", "rate:8"}) {
+    for (const char* setting :
+         {"abs:1e-300", "abs:1e-12", "abs:1e-6", "abs:0.01", "abs:0.4999", "abs:7", "abs:1e300", "rel:1e-9",
+          "rel:1e-4", "rel:0.9", "bits:1", "bits:12", "bits:23", "bits:40", "rate:8"}) {
       checked_ratio(cases[i], setting, codec);
     }
   }
-  for (std::size_t count = 0; count < 8; ++count) checked_ratio(smooth_field<Float>(count, 2), "rel:1e-3", codec);
+  for (std::size_t count = 0; count < 8; ++count)
+    checked_ratio(smooth_field<Float>(count, 2), "rel:1e-3", codec);
 }
 
 template <class Float>
@@ -114,7 +130,8 @@ void check_random_bounds() {
     const double offset = trial % 2 == 0 ? 0.5 : 100 * unit(random);
     std::vector<Float> values(4096);
     for (Float& value : values) value = static_cast<Float>(magnitude * (unit(random) - offset));
-    const codecs::Loss loss{Mode::absolute, magnitude * std::pow(10, -(sizeof(Float) == 4 ? 6 : 16) * unit(random))};
+    const codecs::Loss loss{Mode::absolute,
+                            magnitude * std::pow(10, -(sizeof(Float) == 4 ? 6 : 16) * unit(random))};
     const Lossy<Float> received = send(values, loss, CodecId::bounded);
     CAPTURE(trial);
     REQUIRE(violations(values, received.values, loss) == 0);
@@ -174,7 +191,8 @@ TEST_CASE("integers never lose anything") {
   const Data data = compressible_bytes(8000, 1);
   for (const CodecId codec : {CodecId::bounded, CodecId::zfp}) {
     const auto element = codecs::Element::u32;
-    CHECK(round_trip(encoding_for(codec, element, tolerance_for({Mode::absolute, 1e9}, element, data)), data).decoded == data);
+    CHECK(round_trip(encoding_for(codec, element, tolerance_for({Mode::absolute, 1e9}, element, data)), data)
+              .decoded == data);
   }
 }
 
@@ -189,8 +207,10 @@ TEST_CASE("the program's floating-point traps, rounding and flags neither matter
   std::feclearexcept(FE_ALL_EXCEPT);
   std::fesetround(FE_UPWARD);
   feenableexcept(FE_ALL_EXCEPT);
-  const auto encoding = encoding_for(codec, codecs::Element::f64, tolerance_for(loss, codecs::Element::f64, bytes_of(values)));
-  const bool intact = codecs::decode_chunk({chunk.data(), encode_chunk(encoding, bytes_of(values), chunk.data())}, decoded);
+  const auto encoding =
+      encoding_for(codec, codecs::Element::f64, tolerance_for(loss, codecs::Element::f64, bytes_of(values)));
+  const bool intact =
+      codecs::decode_chunk({chunk.data(), encode_chunk(encoding, bytes_of(values), chunk.data())}, decoded);
   const int flags = std::fetestexcept(FE_ALL_EXCEPT);
   const int rounding = std::fegetround();
   std::fesetenv(FE_DFL_ENV);

@@ -9,7 +9,8 @@ namespace compmpi::test {
 inline Data encoded(const codecs::Encoding& encoding, Bytes raw) {
   const GuardedBytes input(raw, GuardedBytes::Against::end);
   const GuardedBytes room(Data(codecs::encode_room(raw.size()), std::byte{0x5a}), GuardedBytes::Against::end);
-  const MutableBytes chunk = room.bytes().first(codecs::encode_chunk(encoding, input.bytes(), room.bytes().data()));
+  const MutableBytes chunk =
+      room.bytes().first(codecs::encode_chunk(encoding, input.bytes(), room.bytes().data()));
   REQUIRE(chunk.size() <= raw.size() + 16);
   return {chunk.begin(), chunk.end()};
 }
@@ -24,7 +25,8 @@ inline RoundTrip round_trip(const codecs::Encoding& encoding, Bytes raw) {
   const GuardedBytes chunk(encoded(encoding, raw), GuardedBytes::Against::end);
   const GuardedBytes output(Data(raw.size(), std::byte{0xa5}), GuardedBytes::Against::end);
   REQUIRE(codecs::decode_chunk(chunk.bytes(), output.bytes()));
-  return {{output.bytes().begin(), output.bytes().end()}, static_cast<double>(raw.size()) / static_cast<double>(chunk.bytes().size())};
+  return {{output.bytes().begin(), output.bytes().end()},
+          static_cast<double>(raw.size()) / static_cast<double>(chunk.bytes().size())};
 }
 
 inline double exact_ratio(codecs::CodecId codec, codecs::Element element, Bytes raw) {

@@ -25,18 +25,22 @@ TEST_CASE("with no settings it says nothing, also when the launcher is preloaded
   const Shell shell;
   CHECK(shell.run(preload + R"("$LAUNCHER" -n 2 )" + scenario + "pass").output == "intact\n");
   CHECK(shell.job("COMPMPI_FORCE=1", scenario + "pass").output == "intact\n");
-  CHECK(shell.job("COMPMPI_ENABLE=0 COMPMPI_FORCE=1 COMPMPI_REPORT=1", scenario + "pass").output == "intact\n");
+  CHECK(shell.job("COMPMPI_ENABLE=0 COMPMPI_FORCE=1 COMPMPI_REPORT=1", scenario + "pass").output ==
+        "intact\n");
 }
 
-TEST_CASE("messages arrive at a late receiver, from MPI_Finalize's callbacks and from exit handlers", "[mpi]") {
+TEST_CASE("messages arrive at a late receiver, from MPI_Finalize's callbacks and from exit handlers",
+          "[mpi]") {
   const Shell shell;
-  for (const char* name : {"late_receiver", "in_finalize", "at_exit"}) check_compressed(shell, shell.job(forced, scenario + name), 1);
+  for (const char* name : {"late_receiver", "in_finalize", "at_exit"})
+    check_compressed(shell, shell.job(forced, scenario + name), 1);
 }
 
 TEST_CASE("each codec can be chosen by name", "[mpi]") {
   const Shell shell;
   for (const std::string codec : {"exact", "lz4", "zstd"}) {
-    check_compressed(shell, shell.job(std::string(forced).append("COMPMPI_CODEC=").append(codec), scenario + "pass"), 1);
+    check_compressed(
+        shell, shell.job(std::string(forced).append("COMPMPI_CODEC=").append(codec), scenario + "pass"), 1);
     CHECK(shell.reported(std::string("/codecs/").append(codec).append("/messages")) == 1);
   }
   const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 5 --width 40 )";
@@ -61,12 +65,16 @@ TEST_CASE("the report says why traffic was left alone, and what would change tha
 TEST_CASE("rank 0's settings govern the job", "[mpi]") {
   const Shell shell;
   const std::string rank = " -n 1 env " + preload;
-  check_compressed(shell, shell.run(R"("$LAUNCHER")" + rank + forced + scenario + "pass :" + rank + "COMPMPI_ENABLE=0 COMPMPI_CODEC=junk " + scenario + "pass"), 1);
+  check_compressed(shell,
+                   shell.run(R"("$LAUNCHER")" + rank + forced + scenario + "pass :" + rank +
+                             "COMPMPI_ENABLE=0 COMPMPI_CODEC=junk " + scenario + "pass"),
+                   1);
 }
 
 TEST_CASE("a bad setting stops the job with one message, and a misspelt one warns once", "[mpi]") {
   const Shell shell;
-  for (const std::string setting : {"COMPMPI_LOSSY=rel:lots", "COMPMPI_INIT_TIMEOUT=soon", "COMPMPI_REPORT=missing/report.json"}) {
+  for (const std::string setting :
+       {"COMPMPI_LOSSY=rel:lots", "COMPMPI_INIT_TIMEOUT=soon", "COMPMPI_REPORT=missing/report.json"}) {
     const Ran ran = shell.job(setting, scenario + "pass");
     CHECK(ran.status != 0);
     CHECK(ran.count("compmpi: error: " + setting) == 1);
@@ -80,13 +88,16 @@ TEST_CASE("a bad setting stops the job with one message, and a misspelt one warn
 TEST_CASE("a job in which one rank lacks the library ends with one message", "[mpi]") {
   const std::string with = " -n 2 env COMPMPI_INIT_TIMEOUT=1 " + preload + scenario + "pass ";
   const std::string without = " -n 1 " + scenario + "pass ";
-  const Ran ran = Shell().run(R"("$LAUNCHER")" + (GENERATE(true, false) ? with + ":" + without : without + ":" + with));
+  const Ran ran =
+      Shell().run(R"("$LAUNCHER")" + (GENERATE(true, false) ? with + ":" + without : without + ":" + with));
   CHECK(ran.status != 0);
   CHECK(ran.count("Every rank must load the same libcompmpi.so") == 1);
 }
 
 TEST_CASE("an unknown MPI is passed through with one warning", "[mpi]") {
-  const Ran ran = Shell().job(forced + R"(TAP_VERSION='Acme MPI 1.0' LD_PRELOAD="$BUILD/tests/shim/libtap-$MPI.so")", scenario + "pass");
+  const Ran ran =
+      Shell().job(forced + R"(TAP_VERSION='Acme MPI 1.0' LD_PRELOAD="$BUILD/tests/shim/libtap-$MPI.so")",
+                  scenario + "pass");
   CHECK(ran.status == 0);
   CHECK(ran.count("compmpi: warning") == 1);
   CHECK(ran.says("Acme MPI 1.0"));
@@ -95,7 +106,8 @@ TEST_CASE("an unknown MPI is passed through with one warning", "[mpi]") {
 
 TEST_CASE("a profiling tool sees the program's calls in either preload order", "[mpi]") {
   const Shell shell;
-  for (const char* order : {R"(LD_PRELOAD="$PROGRAMS/libprofiler-$MPI.so")", R"(LD_PRELOAD="$BUILD/lib/libcompmpi.so:$PROGRAMS/libprofiler-$MPI.so")"}) {
+  for (const char* order : {R"(LD_PRELOAD="$PROGRAMS/libprofiler-$MPI.so")",
+                            R"(LD_PRELOAD="$BUILD/lib/libcompmpi.so:$PROGRAMS/libprofiler-$MPI.so")"}) {
     const Ran ran = shell.job(forced + order, scenario + "pass");
     check_compressed(shell, ran, 1);
     CHECK(ran.count("profiled") == 1);
@@ -105,13 +117,16 @@ TEST_CASE("a profiling tool sees the program's calls in either preload order", "
 
 TEST_CASE("it works linked in, and under an MPI that a plug-in loads privately", "[mpi]") {
   const Shell shell;
-  check_compressed(shell, shell.run(R"("$LAUNCHER" -n 2 env )" + forced + R"("$PROGRAMS/linked-$MPI" pass)"), 1);
-  check_compressed(shell, shell.job(forced, R"("$PROGRAMS/plug_in_host" "$PROGRAMS/libplug_in-$MPI.so" pass)"), 1);
+  check_compressed(shell, shell.run(R"("$LAUNCHER" -n 2 env )" + forced + R"("$PROGRAMS/linked-$MPI" pass)"),
+                   1);
+  check_compressed(shell,
+                   shell.job(forced, R"("$PROGRAMS/plug_in_host" "$PROGRAMS/libplug_in-$MPI.so" pass)"), 1);
 }
 
 TEST_CASE("a spawned child gets its message untouched", "[mpi]") {
   if (mpi_is("mpich")) return;  // its UCX device cannot spawn
-  const Ran ran = Shell().run(preload + R"(COMPMPI_FORCE=1 OMPI_MCA_btl=self,tcp "$LAUNCHER" -n 2 )" + scenario + "spawn");
+  const Ran ran = Shell().run(preload + R"(COMPMPI_FORCE=1 OMPI_MCA_btl=self,tcp "$LAUNCHER" -n 2 )" +
+                              scenario + "spawn");
   CHECK(ran.status == 0);
   CHECK(ran.output == "intact\nintact\n");
 }
@@ -126,10 +141,12 @@ TEST_CASE("a rank that loads a GPU runtime sends plain, and still receives compr
 
 TEST_CASE("all three Fortran bindings are covered", "[fortran]") {
   const Shell shell;
-  for (const std::string binding : {"77", "90", "8"}) check_compressed(shell, shell.job(forced, R"("$PROGRAMS/fortran-$MPI-")" + binding), 3);
+  for (const std::string binding : {"77", "90", "8"})
+    check_compressed(shell, shell.job(forced, R"("$PROGRAMS/fortran-$MPI-")" + binding), 3);
 }
 
-TEST_CASE("every call that can take a message or complete a request is exported, and none is called by name", "[mpi]") {
+TEST_CASE("every call that can take a message or complete a request is exported, and none is called by name",
+          "[mpi]") {
   const Shell shell;
   const Ran missing = shell.run(R"sh(
     names() { nm -D "$@" | awk '{ print $NF }' | sort; }
@@ -143,9 +160,11 @@ TEST_CASE("every call that can take a message or complete a request is exported,
   CHECK_FALSE(missing.says("MPI_"));
 }
 
-TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings, and the same result", "[cluster]") {
+TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings, and the same result",
+          "[cluster]") {
   const Shell shell;
-  const std::string cluster = R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 500mbit env COMPMPI_REPORT=report.json )";
+  const std::string cluster =
+      R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 500mbit env COMPMPI_REPORT=report.json )";
   const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 20 --width 96 )";
   const auto wire_bytes = [](const Ran& ran) { return std::stod(ran.output.substr(ran.output.rfind(' '))); };
   const Ran plain = shell.run(cluster + wave + "--save field");

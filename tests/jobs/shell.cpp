@@ -37,7 +37,8 @@ Ran Shell::job(const std::string& settings, const std::string& program) const {
 }
 
 double Shell::reported(const std::string& pointer) const {
-  return nlohmann::json::parse(std::ifstream(directory_ / "report.json")).value(nlohmann::json::json_pointer(pointer), 0.0);
+  return nlohmann::json::parse(std::ifstream(directory_ / "report.json"))
+      .value(nlohmann::json::json_pointer(pointer), 0.0);
 }
 
 }  // namespace compmpi::test

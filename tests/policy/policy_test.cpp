@@ -77,13 +77,19 @@ class Simulation {
   Outcome outcome_of(const Message& message, const Decision& decision) {
     const auto bytes = static_cast<double>(message.bytes);
     const codecs::Codec& codec = codec_of(decision.choice.candidate.codec);
-    Outcome outcome{decision.wire_bytes, codec.encode_ns_per_byte * bytes, codec.decode_ns_per_byte * bytes, {}};
+    Outcome outcome{
+        decision.wire_bytes, codec.encode_ns_per_byte * bytes, codec.decode_ns_per_byte * bytes, {}};
     const bool stored = decision.stored_bytes > 0;
-    const auto timed = static_cast<double>(stored ? std::min(decision.stored_bytes, message.bytes) : decision.wire_bytes);
+    const auto timed =
+        static_cast<double>(stored ? std::min(decision.stored_bytes, message.bytes) : decision.wire_bytes);
     const double codec_ns = stored ? 0.02 * timed : outcome.encode_ns;
     const double busy_ns = codec_ns + std::min(ns_per_byte, host_ns_per_byte) * timed;
-    outcome.arrival = {timed, receiver_late ? busy_ns : std::max(busy_ns, ns_per_byte * timed), codec_ns,
-                       std::exchange(plain_ns_per_byte_, 0), !receiver_late};
+    outcome.arrival = {timed,
+                       receiver_late ? busy_ns : std::max(busy_ns, ns_per_byte * timed),
+                       codec_ns,
+                       2 * busy_ns,
+                       std::exchange(plain_ns_per_byte_, 0),
+                       !receiver_late};
     return outcome;
   }
 

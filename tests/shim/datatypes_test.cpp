@@ -58,7 +58,8 @@ void check_transfer(const Shape& from, const Shape& to) {
       Data expected(Shape::room, Inbox::untouched);
       Data received = expected;
       MPI_Status expected_status;
-      MPI_Sendrecv(&source[Shape::origin], from.count, from.type, 0, 1, &expected[Shape::origin], to.count, to.type, 0, 1, MPI_COMM_SELF, &expected_status);
+      MPI_Sendrecv(&source[Shape::origin], from.count, from.type, 0, 1, &expected[Shape::origin], to.count,
+                   to.type, 0, 1, MPI_COMM_SELF, &expected_status);
       MPI_Request request = MPI_REQUEST_NULL;
       MPI_Status status;
       if (!posted_first) MPI_Probe(0, 1, WORLD, &status);
@@ -97,7 +98,8 @@ TEST_CASE("any layout of integers may be sent into any other") {
       {types.make(MPI_Type_create_resized, MPI_INT, -8, 12), count},
       {types.make(MPI_Type_create_resized, MPI_INT, 0, -4), count},
       {types.pair(empty, types.make(MPI_Type_contiguous, count, MPI_INT), -400), 1},
-      {types.make(MPI_Type_create_subarray, 2, sizes.data(), part.data(), start.data(), MPI_ORDER_C, MPI_INT), 1},
+      {types.make(MPI_Type_create_subarray, 2, sizes.data(), part.data(), start.data(), MPI_ORDER_C, MPI_INT),
+       1},
       {types.make(MPI_Type_dup, MPI_INT), count},
   };
   for (std::size_t i = 0; i < shapes.size(); ++i) {
@@ -150,7 +152,8 @@ TEST_CASE("absolute addresses and empty types work") {
   std::array<MPI_Aint, 2> addresses{};
   MPI_Get_address(rank_in() == 0 ? outbox.data.data() : inbox.data.data(), &addresses[pieces - 1]);
   if (pieces == 2) addresses[0] = addresses[1] + large / 2;
-  MPI_Datatype absolute = types.make(MPI_Type_create_hindexed_block, pieces, large / pieces, addresses.data(), MPI_BYTE);
+  MPI_Datatype absolute =
+      types.make(MPI_Type_create_hindexed_block, pieces, large / pieces, addresses.data(), MPI_BYTE);
   MPI_Datatype empty = types.make(MPI_Type_contiguous, 0, MPI_INT);
   if (rank_in() == 0) {
     MPI_Send(outbox.data.data(), large, empty, 1, 1, WORLD);

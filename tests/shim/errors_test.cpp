@@ -5,7 +5,8 @@ namespace {
 
 // Receives with one kind of call, and returns the class of the message's error.
 int failure_of_receive(int kind, Inbox& inbox, MPI_Comm comm = WORLD) {
-  if (kind == 0) return class_of(MPI_Recv(inbox.data.data(), inbox.capacity, MPI_BYTE, 0, 1, comm, &inbox.status));
+  if (kind == 0)
+    return class_of(MPI_Recv(inbox.data.data(), inbox.capacity, MPI_BYTE, 0, 1, comm, &inbox.status));
   inbox.post(0, 1, comm);
   if (kind == 1) return class_of(MPI_Wait(&inbox.request, &inbox.status));
   std::array requests = {MPI_REQUEST_NULL, inbox.request};
@@ -25,7 +26,8 @@ void expect_intact_sequel() {
 }  // namespace
 
 // Open MPI 4 over TCP writes past the buffer here, so it is no reference.
-TEST_CASE("truncation runs the handler once, writes nothing past the buffer and spares the next message", "[ours][truncation]") {
+TEST_CASE("truncation runs the handler once, writes nothing past the buffer and spares the next message",
+          "[ours][truncation]") {
   const int capacity = GENERATE(16, head_bytes() - 1, head_bytes(), 100001, large - 1);
   const int kind = GENERATE(0, 1, 2);
   CAPTURE(capacity, kind);
@@ -61,7 +63,8 @@ TEST_CASE("truncating a plain message runs the handler once", "[truncation]") {
   }
 }
 
-TEST_CASE("a blocking receive reports to its own communicator while other receives are pending", "[truncation]") {
+TEST_CASE("a blocking receive reports to its own communicator while other receives are pending",
+          "[truncation]") {
   MPI_Comm lenient = MPI_COMM_NULL;
   MPI_Comm_dup(WORLD, &lenient);
   MPI_Comm_set_errhandler(lenient, MPI_ERRORS_RETURN);
@@ -89,10 +92,12 @@ TEST_CASE("a damaged chunk or head is an error, and the next message is intact",
   const CountErrors errors;
   const ExpectCompressed expect(2);
   if (rank_in() == 0) {
-    if (damage == 0) tap().damage_chunk = [](std::byte* chunk, int& bytes) { chunk[bytes / 2] ^= std::byte{4}; };
+    if (damage == 0)
+      tap().damage_chunk = [](std::byte* chunk, int& bytes) { chunk[bytes / 2] ^= std::byte{4}; };
     if (damage == 1) tap().damage_chunk = [](std::byte*, int& bytes) { bytes -= 1; };
     if (damage == 2) tap().damage_chunk = [](std::byte*, int& bytes) { bytes = 0; };
-    if (damage == 3) tap().damage_head = [](std::byte* head) { head[56] ^= std::byte{1}; };  // the chunk's length
+    if (damage == 3)
+      tap().damage_head = [](std::byte* head) { head[56] ^= std::byte{1}; };  // the chunk's length
     if (damage == 4) tap().damage_head = [](std::byte* head) { head[27] ^= std::byte{1}; };  // the message's
     send(large, 1, 1);
     send(large + 40, 1, 1, 2);
@@ -117,7 +122,8 @@ TEST_CASE("bad arguments get the MPI library's own errors") {
   CHECK(class_of(MPI_Send(nullptr, large, MPI_BYTE, peer, 1, WORLD)) == MPI_ERR_BUFFER);
   CHECK(class_of(MPI_Send(data.data(), large, MPI_BYTE, peer, 1, MPI_COMM_NULL)) == MPI_ERR_COMM);
   CHECK(class_of(MPI_Recv(data.data(), large, MPI_BYTE, 99, 1, WORLD, MPI_STATUS_IGNORE)) == MPI_ERR_RANK);
-  CHECK(class_of(MPI_Sendrecv_replace(data.data(), large, MPI_BYTE, 99, 1, peer, 1, WORLD, MPI_STATUS_IGNORE)) == MPI_ERR_RANK);
+  CHECK(class_of(MPI_Sendrecv_replace(data.data(), large, MPI_BYTE, 99, 1, peer, 1, WORLD,
+                                      MPI_STATUS_IGNORE)) == MPI_ERR_RANK);
   CHECK(CountErrors::take() == 8);
 }
 

@@ -83,7 +83,9 @@ bool Inbox::has(int bytes, int seed) const {
 
 int main(int argc, char** argv) {
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, std::getenv("TEST_THREADS") != nullptr ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+  MPI_Init_thread(&argc, &argv,
+                  std::getenv("TEST_THREADS") != nullptr ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+                  &provided);
   const int failed = run_tests(argc, argv);
   if (failed != 0) MPI_Abort(WORLD, EXIT_FAILURE);
   MPI_Finalize();

@@ -21,7 +21,9 @@ constexpr int large = 300'000;
 
 int rank_in(MPI_Comm comm = WORLD);
 bool preloaded();
-inline void pause_ms(int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)); }
+inline void pause_ms(int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
 
 // Null if there is none. For calls that not every mpi.h declares.
 template <class Function>
@@ -65,7 +67,9 @@ inline void await_go(int from) { MPI_Recv(nullptr, 0, MPI_BYTE, from, 999, WORLD
 struct Outbox {
   Outbox(int bytes, int seed) : data(compressible_bytes(bytes, seed)) {}
   int size() const { return static_cast<int>(data.size()); }
-  void post(int to, int tag, MPI_Comm comm = WORLD) { MPI_Isend(data.data(), size(), MPI_BYTE, to, tag, comm, &request); }
+  void post(int to, int tag, MPI_Comm comm = WORLD) {
+    MPI_Isend(data.data(), size(), MPI_BYTE, to, tag, comm, &request);
+  }
   void wait() { MPI_Wait(&request, MPI_STATUS_IGNORE); }
 
   Data data;
@@ -76,7 +80,9 @@ struct Inbox {
   static constexpr std::byte untouched{0xee};
 
   explicit Inbox(int room) : data(room + 64, untouched), capacity(room) {}
-  void post(int from, int tag, MPI_Comm comm = WORLD) { MPI_Irecv(data.data(), capacity, MPI_BYTE, from, tag, comm, &request); }
+  void post(int from, int tag, MPI_Comm comm = WORLD) {
+    MPI_Irecv(data.data(), capacity, MPI_BYTE, from, tag, comm, &request);
+  }
   void wait() { MPI_Wait(&request, &status); }
 
   // That message, and nothing written past it.

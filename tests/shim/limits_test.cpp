@@ -31,10 +31,12 @@ class Mirage {
   explicit Mirage(std::size_t bytes) : bytes_(bytes), mapped_(round_up(bytes, period)) {
     const int file = memfd_create("mirage", 0);
     REQUIRE(ftruncate(file, period) == 0);
-    data_ = static_cast<std::byte*>(mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    data_ = static_cast<std::byte*>(
+        mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     for (std::size_t at = 0; at < mapped_; at += period) {
       const int sharing = at % GiB == 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-      REQUIRE(mmap(data_ + at, period, PROT_READ | PROT_WRITE, sharing | MAP_FIXED, at % GiB == 0 ? -1 : file, 0) != MAP_FAILED);
+      REQUIRE(mmap(data_ + at, period, PROT_READ | PROT_WRITE, sharing | MAP_FIXED, at % GiB == 0 ? -1 : file,
+                   0) != MAP_FAILED);
     }
     close(file);
   }
@@ -45,10 +47,12 @@ class Mirage {
   std::byte* data() const { return data_; }
 
   void fill() {
-    for_each_piece([](MutableBytes piece, const Data& contents) { std::ranges::copy(contents, piece.begin()); });
+    for_each_piece(
+        [](MutableBytes piece, const Data& contents) { std::ranges::copy(contents, piece.begin()); });
   }
   void check() {
-    for_each_piece([](MutableBytes piece, const Data& contents) { CHECK(std::ranges::equal(piece, contents)); });
+    for_each_piece(
+        [](MutableBytes piece, const Data& contents) { CHECK(std::ranges::equal(piece, contents)); });
   }
 
  private:
@@ -69,16 +73,19 @@ class Mirage {
 }  // namespace
 
 // Under COMPMPI_MEMORY=8M. Unbounded, either side would grow by 100 MB.
-TEST_CASE("flooding a receiver that is busy elsewhere stays within the budget on both sides", "[ours][alone][memory]") {
+TEST_CASE("flooding a receiver that is busy elsewhere stays within the budget on both sides",
+          "[ours][alone][memory]") {
   constexpr int messages = 400;
   constexpr int bytes = 500'000;
   Data data = half_random(bytes);
   const ExpectCompressed expect(10);
   const std::size_t before = peak_resident_bytes();
   std::vector<MPI_Request> requests(messages, MPI_REQUEST_NULL);
-  for (int i = 0; i < messages && rank_in() == 0; ++i) MPI_Isend(data.data(), bytes / 4, MPI_INT, 1, i, WORLD, &requests[i]);
+  for (int i = 0; i < messages && rank_in() == 0; ++i)
+    MPI_Isend(data.data(), bytes / 4, MPI_INT, 1, i, WORLD, &requests[i]);
   MPI_Barrier(WORLD);
-  for (int i = 0; i < messages && rank_in() == 1; ++i) MPI_Recv(data.data(), bytes / 4, MPI_INT, 0, i, WORLD, MPI_STATUS_IGNORE);
+  for (int i = 0; i < messages && rank_in() == 1; ++i)
+    MPI_Recv(data.data(), bytes / 4, MPI_INT, 0, i, WORLD, MPI_STATUS_IGNORE);
   MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
   CHECK(std::ranges::equal(data, half_random(bytes)));
   CHECK(peak_resident_bytes() - before < 40 * MiB);
@@ -97,13 +104,15 @@ TEST_CASE("a long message and many short ones pass through a little memory", "[o
   CHECK(peak_resident_bytes() - before < 20 * MiB);
 }
 
-TEST_CASE("messages past 2 GiB and 4 GiB arrive, by large-count calls or by datatype", "[ours][alone][giant]") {
+TEST_CASE("messages past 2 GiB and 4 GiB arrive, by large-count calls or by datatype",
+          "[ours][alone][giant]") {
   const MPI_Count bytes = GENERATE((MPI_Count{1} << 31) + 8, (MPI_Count{1} << 32) + 8);
   const ExpectCompressed expect(1);
   Mirage buffer(bytes);
   if (rank_in() == 0) {
     buffer.fill();
-    mpi_function<int(const void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm)>("MPI_Send_c")(buffer.data(), bytes, MPI_BYTE, 1, 1, WORLD);
+    mpi_function<int(const void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm)>("MPI_Send_c")(
+        buffer.data(), bytes, MPI_BYTE, 1, 1, WORLD);
   } else if (rank_in() == 1) {
     MPI_Status status;
     MPI_Count count = 0;
@@ -111,7 +120,8 @@ TEST_CASE("messages past 2 GiB and 4 GiB arrive, by large-count calls or by data
     MPI_Get_elements_x(&status, MPI_BYTE, &count);
     CHECK(count == bytes);
     if (bytes < MPI_Count{1} << 32) {
-      mpi_function<int(void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Status*)>("MPI_Recv_c")(buffer.data(), bytes, MPI_BYTE, 0, 1, WORLD, &status);
+      mpi_function<int(void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Status*)>("MPI_Recv_c")(
+          buffer.data(), bytes, MPI_BYTE, 0, 1, WORLD, &status);
     } else {
       MPI_Recv(buffer.data(), static_cast<int>(bytes / 8), MPI_INT64_T, 0, 1, WORLD, &status);
     }

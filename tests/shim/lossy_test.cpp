@@ -24,7 +24,8 @@ template <class Float>
 void check_lossy_within_bound(const std::vector<Float>& sent, const std::vector<Float>& received) {
   const auto [low, high] = std::ranges::minmax(sent);
   double worst = 0;
-  for (std::size_t i = 0; i < sent.size(); ++i) worst = std::max<double>(worst, std::abs(sent[i] - received[i]));
+  for (std::size_t i = 0; i < sent.size(); ++i)
+    worst = std::max<double>(worst, std::abs(sent[i] - received[i]));
   CHECK(worst <= 1e-3 * (high - low));
   if (rank_in() == 1) CHECK(worst > 0.5e-3 * (high - low));
 }
@@ -39,8 +40,10 @@ TEST_CASE("floating-point messages lose what the bound allows, of the whole mess
   const std::array order = {2, 0, 1};
   MPI_Type_create_indexed_block(3, 1, order.data(), MPI_DOUBLE, &triple);
   MPI_Type_commit(&triple);
-  for (MPI_Datatype type : {MPI_FLOAT, MPI_REAL, MPI_C_FLOAT_COMPLEX}) check_lossy_within_bound(floats, delivered(floats, type));
-  for (MPI_Datatype type : {MPI_DOUBLE, MPI_DOUBLE_COMPLEX, triple}) check_lossy_within_bound(doubles, delivered(doubles, type));
+  for (MPI_Datatype type : {MPI_FLOAT, MPI_REAL, MPI_C_FLOAT_COMPLEX})
+    check_lossy_within_bound(floats, delivered(floats, type));
+  for (MPI_Datatype type : {MPI_DOUBLE, MPI_DOUBLE_COMPLEX, triple})
+    check_lossy_within_bound(doubles, delivered(doubles, type));
   MPI_Type_free(&triple);
 }
 
@@ -52,7 +55,8 @@ TEST_CASE("integers, bytes and mixed structs stay exact", "[lossy]") {
   MPI_Datatype mixed = MPI_DATATYPE_NULL;
   MPI_Type_create_struct(2, lengths.data(), offsets.data(), types.data(), &mixed);
   MPI_Type_commit(&mixed);
-  for (MPI_Datatype type : {MPI_INT, MPI_BYTE, MPI_FLOAT_INT, mixed}) CHECK(std::ranges::equal(delivered(values, type), values));
+  for (MPI_Datatype type : {MPI_INT, MPI_BYTE, MPI_FLOAT_INT, mixed})
+    CHECK(std::ranges::equal(delivered(values, type), values));
   MPI_Type_free(&mixed);
 }
 
@@ -63,7 +67,8 @@ TEST_CASE("forced lossy transfers repeat exactly, and leave the floating-point f
   if (rank_in() > 1) return;
   std::vector<double> swapped = values;
   std::feclearexcept(FE_ALL_EXCEPT);
-  MPI_Sendrecv_replace(swapped.data(), count, MPI_DOUBLE, 1 - rank_in(), 1, 1 - rank_in(), 1, WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv_replace(swapped.data(), count, MPI_DOUBLE, 1 - rank_in(), 1, 1 - rank_in(), 1, WORLD,
+                       MPI_STATUS_IGNORE);
   const int flags = std::fetestexcept(FE_ALL_EXCEPT);
   CHECK(flags == 0);
   check_lossy_within_bound(values, swapped);

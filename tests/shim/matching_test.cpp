@@ -54,7 +54,8 @@ TEST_CASE("a synchronous send stays incomplete while its message is only probed"
     MPI_Issend(outbox.data.data(), large, MPI_BYTE, 1, 1, WORLD, &outbox.request);
     await_go(1);
     int done = 0;
-    for (int i = 0; i < 60 && done == 0; ++i, pause_ms(1)) MPI_Test(&outbox.request, &done, MPI_STATUS_IGNORE);
+    for (int i = 0; i < 60 && done == 0; ++i, pause_ms(1))
+      MPI_Test(&outbox.request, &done, MPI_STATUS_IGNORE);
     CHECK(done == 0);
     go(1);
     outbox.wait();
@@ -78,7 +79,8 @@ TEST_CASE("matched messages may be received in any order") {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       MPI_Status status;
       if (i % 2 == 0) MPI_Mprobe(0, 1, WORLD, &messages[i], &status);
-      for (int found = i % 2 == 0 ? 1 : 0; found == 0;) MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, &messages[i], &status);
+      for (int found = i % 2 == 0 ? 1 : 0; found == 0;)
+        MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, &messages[i], &status);
       CHECK(count_of(status) == sizes[i]);
     }
     for (int i = 3; i >= 0; --i) {
@@ -114,17 +116,20 @@ TEST_CASE("a random mix of receives and probes sees each stream in order") {
   std::mt19937 random(GENERATE(1, 2, 3));
   std::vector<std::pair<int, int>> messages(300);
   for (auto& [bytes, tag] : messages) {
-    bytes = std::array{8, head_bytes(), head_bytes(), 5000 + static_cast<int>(random() % 40000)}[random() % 4];
+    bytes =
+        std::array{8, head_bytes(), head_bytes(), 5000 + static_cast<int>(random() % 40000)}[random() % 4];
     tag = static_cast<int>(random() % 3);
   }
   const ExpectCompressed expect(30);
   with_messages(messages, [&] {
     std::vector<bool> taken(messages.size());
     std::deque<std::pair<Inbox, int>> pending;
-    for (std::size_t oldest = 0; oldest < messages.size(); oldest = std::ranges::find(taken, false) - taken.begin()) {
+    for (std::size_t oldest = 0; oldest < messages.size();
+         oldest = std::ranges::find(taken, false) - taken.begin()) {
       const int tag = random() % 2 == 0 ? MPI_ANY_TAG : static_cast<int>(random() % 3);
       std::size_t next = oldest;
-      while (next < messages.size() && (taken[next] || (tag != MPI_ANY_TAG && messages[next].second != tag))) ++next;
+      while (next < messages.size() && (taken[next] || (tag != MPI_ANY_TAG && messages[next].second != tag)))
+        ++next;
       if (next == messages.size()) continue;
       if (random() % 2 == 0) REQUIRE(probed_bytes(tag) == messages[next].first);
       taken[next] = true;

@@ -58,7 +58,8 @@ TEST_CASE("a receiver may sit in a window's fence or a collective write while it
   MPI_Win_free(&window);
 
   MPI_File file = MPI_FILE_NULL;
-  MPI_File_open(WORLD, shared_temporary_path().c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
+  MPI_File_open(WORLD, shared_temporary_path().c_str(),
+                MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
   const int zero = 0;
   send_around([&] { MPI_File_write_all(file, &zero, 1, MPI_INT, MPI_STATUS_IGNORE); });
   MPI_File_close(&file);
@@ -135,7 +136,8 @@ TEST_CASE("collective file access beside compressed messages writes what it was 
   MPI_File file = MPI_FILE_NULL;
   {
     const ExpectCompressed expect(0);
-    MPI_File_open(WORLD, shared_temporary_path().c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, info, &file);
+    MPI_File_open(WORLD, shared_temporary_path().c_str(),
+                  MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, info, &file);
     MPI_File_set_view(file, MPI_Offset{10'000} * rank_in(), MPI_BYTE, interleaved, "native", info);
     const Outbox outbox(1'000'000, rank_in());
     Inbox inbox(outbox.size());

@@ -13,7 +13,8 @@ MPI_Request completed_generalized_request() {
     return MPI_Status_set_elements(status, MPI_BYTE, 5);
   };
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Grequest_start(query, [](void*) { return 0; }, [](void*, int) { return 0; }, nullptr, &request);
+  MPI_Grequest_start(
+      query, [](void*) { return 0; }, [](void*, int) { return 0; }, nullptr, &request);
   MPI_Grequest_complete(request);
   return request;
 }
@@ -70,7 +71,8 @@ TEST_CASE("array calls handle null, inactive, shared, generalized and compressed
   for (int i = messages - 1; i >= 0; --i) {
     outboxes.emplace_back(60000 + i, i).post(peer, i);
     requests.push_back(outboxes.back().request);
-    MPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, WORLD, &requests.emplace_back());  // these share a handle
+    MPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, WORLD,
+              &requests.emplace_back());  // these share a handle
   }
   const std::vector<MPI_Status> statuses = complete_all(kind, requests);
   CHECK(statuses[1].MPI_TAG == 77);
@@ -129,11 +131,15 @@ TEST_CASE("the array forms of getting a status report true sizes", "[ours]") {
   std::array<MPI_Status, 2> statuses{};
   std::array<int, 2> indices{};
   int done = 0;
-  while (done == 0) mpi_function<decltype(MPI_Testany)>("MPI_Request_get_status_any")(2, requests.data(), indices.data(), &done, &inbox.status);
+  while (done == 0)
+    mpi_function<decltype(MPI_Testany)>("MPI_Request_get_status_any")(2, requests.data(), indices.data(),
+                                                                      &done, &inbox.status);
   CHECK((indices[0] == 1 && inbox.received(large, 1)));
-  mpi_function<decltype(MPI_Testsome)>("MPI_Request_get_status_some")(2, requests.data(), &done, indices.data(), statuses.data());
+  mpi_function<decltype(MPI_Testsome)>("MPI_Request_get_status_some")(2, requests.data(), &done,
+                                                                      indices.data(), statuses.data());
   CHECK((done == 1 && count_of(statuses[0]) == large));
-  mpi_function<decltype(MPI_Testall)>("MPI_Request_get_status_all")(2, requests.data(), &done, statuses.data());
+  mpi_function<decltype(MPI_Testall)>("MPI_Request_get_status_all")(2, requests.data(), &done,
+                                                                    statuses.data());
   CHECK((done == 1 && count_of(statuses[1]) == large));
   inbox.wait();
 }
@@ -183,7 +189,8 @@ TEST_CASE("active sends and receives may be freed") {
   Outbox outbox(large, 1);
   Inbox inbox(large);
   if (rank_in() == 0) {
-    (persistent ? MPI_Send_init : MPI_Isend)(outbox.data.data(), large, MPI_BYTE, 1, 1, WORLD, &outbox.request);
+    (persistent ? MPI_Send_init : MPI_Isend)(outbox.data.data(), large, MPI_BYTE, 1, 1, WORLD,
+                                             &outbox.request);
     if (persistent) MPI_Start(&outbox.request);
     MPI_Request_free(&outbox.request);
     receive(large, 1, 1);

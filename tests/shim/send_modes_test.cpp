@@ -80,9 +80,11 @@ TEST_CASE("ranks exchange in a ring, with and without replacing") {
   const ExpectCompressed expect(bytes == large ? 2 * ranks : 0);
   const Outbox outbox(bytes, rank_in());
   Inbox inbox(bytes);
-  MPI_Sendrecv(outbox.data.data(), bytes, MPI_BYTE, next, 1, inbox.data.data(), bytes, MPI_BYTE, previous, 1, WORLD, &inbox.status);
+  MPI_Sendrecv(outbox.data.data(), bytes, MPI_BYTE, next, 1, inbox.data.data(), bytes, MPI_BYTE, previous, 1,
+               WORLD, &inbox.status);
   CHECK(inbox.received(bytes, previous));
-  MPI_Sendrecv_replace(inbox.data.data(), bytes, MPI_BYTE, previous, 2, MPI_ANY_SOURCE, 2, WORLD, &inbox.status);
+  MPI_Sendrecv_replace(inbox.data.data(), bytes, MPI_BYTE, previous, 2, MPI_ANY_SOURCE, 2, WORLD,
+                       &inbox.status);
   CHECK(inbox.received(bytes, rank_in()));
   CHECK(inbox.status.MPI_SOURCE == next);
 }
@@ -91,23 +93,27 @@ TEST_CASE("an exchange may have nobody on one side") {
   const ExpectCompressed expect(1);
   const Outbox outbox(large, 1);
   Inbox inbox(large);
-  MPI_Sendrecv(outbox.data.data(), large, MPI_BYTE, rank_in() == 0 ? 1 : MPI_PROC_NULL, 1, inbox.data.data(), large, MPI_BYTE,
-               rank_in() == 1 ? 0 : MPI_PROC_NULL, 1, WORLD, &inbox.status);
+  MPI_Sendrecv(outbox.data.data(), large, MPI_BYTE, rank_in() == 0 ? 1 : MPI_PROC_NULL, 1, inbox.data.data(),
+               large, MPI_BYTE, rank_in() == 1 ? 0 : MPI_PROC_NULL, 1, WORLD, &inbox.status);
   CHECK(inbox.received(rank_in() == 1 ? large : 0, 1));
   CHECK(inbox.status.MPI_SOURCE == (rank_in() == 1 ? 0 : MPI_PROC_NULL));
 }
 
 // MPICH's own give no status, and Open MPI 4 has none.
 TEST_CASE("nonblocking exchanges take wildcards", "[ours]") {
-  const auto isendrecv = mpi_function<int(const void*, int, MPI_Datatype, int, int, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*)>("MPI_Isendrecv");
-  const auto replace = mpi_function<int(void*, int, MPI_Datatype, int, int, int, int, MPI_Comm, MPI_Request*)>("MPI_Isendrecv_replace");
+  const auto isendrecv = mpi_function<int(const void*, int, MPI_Datatype, int, int, void*, int, MPI_Datatype,
+                                          int, int, MPI_Comm, MPI_Request*)>("MPI_Isendrecv");
+  const auto replace =
+      mpi_function<int(void*, int, MPI_Datatype, int, int, int, int, MPI_Comm, MPI_Request*)>(
+          "MPI_Isendrecv_replace");
   const int bytes = GENERATE(8, head_bytes(), large);
   const ExpectCompressed expect(bytes == large ? 4 : 0);
   if (rank_in() > 1) return;
   const int peer = 1 - rank_in();
   const Outbox outbox(bytes, rank_in());
   Inbox inbox(bytes + 9);
-  isendrecv(outbox.data.data(), bytes, MPI_BYTE, peer, 5, inbox.data.data(), inbox.capacity, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &inbox.request);
+  isendrecv(outbox.data.data(), bytes, MPI_BYTE, peer, 5, inbox.data.data(), inbox.capacity, MPI_BYTE,
+            MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &inbox.request);
   inbox.wait();
   CHECK(inbox.received(bytes, peer));
   CHECK(inbox.status.MPI_SOURCE == peer);
@@ -141,7 +147,8 @@ TEST_CASE("a read-only send buffer and unaligned buffers next to unmapped pages 
   const ExpectCompressed expect(1);
   const Data data = compressible_bytes(large + 3, 1);
   GuardedBytes guarded(rank_in() == 0 ? data : Data(data.size()), side);
-  const MutableBytes bytes = side == GuardedBytes::Against::start ? guarded.bytes().first(large) : guarded.bytes().first(large + 3);
+  const MutableBytes bytes =
+      side == GuardedBytes::Against::start ? guarded.bytes().first(large) : guarded.bytes().first(large + 3);
   if (rank_in() == 0) {
     guarded.protect(PROT_READ);
     MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_CHAR, 1, 1, WORLD);

@@ -31,9 +31,11 @@ thread_local bool head_is_next = false;
 void observe(const void* buffer, int& count, int tag, MPI_Comm comm) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(buffer));
   if (comm != side) {
-    if (std::exchange(head_is_next, false) && tap().damage_head != nullptr) std::exchange(tap().damage_head, nullptr)(bytes);
+    if (std::exchange(head_is_next, false) && tap().damage_head != nullptr)
+      std::exchange(tap().damage_head, nullptr)(bytes);
   } else if (tag == transfer::note_tag) {
-    const auto message_bytes = load<std::int64_t>(bytes + count - sizeof(std::int64_t));  // a note's last field
+    const auto message_bytes =
+        load<std::int64_t>(bytes + count - sizeof(std::int64_t));  // a note's last field
     head_is_next = message_bytes != head_bytes();
     tap().compressed_messages += head_is_next ? 1 : 0;
     tap().compressed_bytes += head_is_next ? message_bytes : 0;
@@ -46,31 +48,36 @@ void observe(const void* buffer, int& count, int tag, MPI_Comm comm) {
 }  // namespace
 }  // namespace compmpi::test
 
-#define COMPMPI_REAL(name) static const auto real = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
+#define COMPMPI_REAL(name) \
+  static const auto real = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
 
 extern "C" {
 
 int PMPI_Get_library_version(char* version, int* length) {
   COMPMPI_REAL(PMPI_Get_library_version);
   const int error = real(version, length);
-  if (const char* posing_as = std::getenv("TAP_VERSION")) std::strncpy(version, posing_as, MPI_MAX_LIBRARY_VERSION_STRING - 1);
+  if (const char* posing_as = std::getenv("TAP_VERSION"))
+    std::strncpy(version, posing_as, MPI_MAX_LIBRARY_VERSION_STRING - 1);
   return error;
 }
 
 int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
   COMPMPI_REAL(PMPI_Comm_idup);
   const int error = real(comm, made, request);
-  if (compmpi::test::side == MPI_COMM_NULL && std::getenv("LD_PRELOAD") != nullptr) compmpi::test::side = *made;
+  if (compmpi::test::side == MPI_COMM_NULL && std::getenv("LD_PRELOAD") != nullptr)
+    compmpi::test::side = *made;
   return error;
 }
 
-int PMPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
+int PMPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+               MPI_Request* request) {
   COMPMPI_REAL(PMPI_Isend);
   compmpi::test::observe(buffer, count, tag, comm);
   return real(buffer, count, type, to, tag, comm, request);
 }
 
-int PMPI_Issend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
+int PMPI_Issend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                MPI_Request* request) {
   COMPMPI_REAL(PMPI_Issend);
   compmpi::test::observe(buffer, count, tag, comm);
   return real(buffer, count, type, to, tag, comm, request);

@@ -69,7 +69,8 @@ TEST_CASE("threads exchange on communicators that they make and free", "[threads
       MPI_Comm_dup(parents[thread], &comm);
       const Outbox outbox(large + thread, i);
       Inbox inbox(2 * large);
-      MPI_Sendrecv(outbox.data.data(), outbox.size(), MPI_BYTE, peer, 1, inbox.data.data(), inbox.capacity, MPI_BYTE, peer, 1, comm, &inbox.status);
+      MPI_Sendrecv(outbox.data.data(), outbox.size(), MPI_BYTE, peer, 1, inbox.data.data(), inbox.capacity,
+                   MPI_BYTE, peer, 1, comm, &inbox.status);
       intact += inbox.received(large + thread, i) ? 1 : 0;
       MPI_Comm_free(&comm);
     }

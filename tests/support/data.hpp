@@ -30,7 +30,8 @@ inline Data random_bytes(std::size_t count, unsigned seed) {
 // Slowly rising 32-bit integers, which every codec shrinks. No two seeds give the same.
 inline Data compressible_bytes(std::size_t count, unsigned seed) {
   Data data(round_up(count, 4));
-  for (std::size_t i = 0; i < data.size() / 4; ++i) store(&data[4 * i], static_cast<std::uint32_t>(0x01010101 + seed * 7919 + i / 6));
+  for (std::size_t i = 0; i < data.size() / 4; ++i)
+    store(&data[4 * i], static_cast<std::uint32_t>(0x01010101 + seed * 7919 + i / 6));
   data.resize(count);
   return data;
 }
@@ -55,7 +56,8 @@ class GuardedBytes {
   GuardedBytes(Bytes contents, Against side) : mapped_(round_up(contents.size(), page()) + 2 * page()) {
     mapping_ = static_cast<std::byte*>(mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     protect(PROT_READ | PROT_WRITE);
-    bytes_ = {side == Against::start ? mapping_ + page() : mapping_ + mapped_ - page() - contents.size(), contents.size()};
+    bytes_ = {side == Against::start ? mapping_ + page() : mapping_ + mapped_ - page() - contents.size(),
+              contents.size()};
     std::ranges::copy(contents, bytes_.begin());
   }
   ~GuardedBytes() { munmap(mapping_, mapped_); }

@@ -1,4 +1,5 @@
-// Small whole programs, for what happens at a job's start and end. Each prints "intact" for a message that is.
+// Small whole programs, for what happens at a job's start and end. Each prints "intact" for a message that
+// is.
 #include <dlfcn.h>
 #include <mpi.h>
 
@@ -18,7 +19,9 @@ constexpr int bytes = 400'000;
 int rank = 0;
 char** arguments = nullptr;
 
-void send(int to = 1, MPI_Comm comm = MPI_COMM_WORLD) { MPI_Send(compressible_bytes(bytes, 1).data(), bytes, MPI_BYTE, to, 0, comm); }
+void send(int to = 1, MPI_Comm comm = MPI_COMM_WORLD) {
+  MPI_Send(compressible_bytes(bytes, 1).data(), bytes, MPI_BYTE, to, 0, comm);
+}
 
 void receive(int from = 0, MPI_Comm comm = MPI_COMM_WORLD) {
   Data data(bytes);
@@ -32,7 +35,9 @@ void pass() { rank == 0 ? send() : receive(); }
 void mixed() {
   pass();
   Data noise = random_bytes(bytes, rank);
-  for (const int count : {8, bytes}) MPI_Sendrecv_replace(noise.data(), count, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  for (const int count : {8, bytes})
+    MPI_Sendrecv_replace(noise.data(), count, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
 }
 
 void late_receiver() {
@@ -49,7 +54,8 @@ void late_receiver() {
 
 void in_finalize() {
   int keyval = 0;
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, [](MPI_Comm, int, void*, void*) { return pass(), 0; }, &keyval, nullptr);
+  MPI_Comm_create_keyval(
+      MPI_COMM_NULL_COPY_FN, [](MPI_Comm, int, void*, void*) { return pass(), 0; }, &keyval, nullptr);
   MPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
 }
 
@@ -65,7 +71,8 @@ void spawn() {
   if (other != MPI_COMM_NULL) {
     receive(0, other);
   } else {
-    MPI_Comm_spawn(arguments[0], arguments + 1, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
+    MPI_Comm_spawn(arguments[0], arguments + 1, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+                   MPI_ERRCODES_IGNORE);
     if (rank == 0) send(0, other);
     pass();
   }
