@@ -1,5 +1,6 @@
 #include "shim/mpi/datatypes.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <unordered_map>
 
@@ -92,11 +93,16 @@ Layout analyse(MPI_Datatype type) {
   if (contents.predefined()) {
     if (contents.combiner() == MPI_COMBINER_F90_REAL) layout.element = float_element(layout.size);
     if (contents.combiner() == MPI_COMBINER_F90_COMPLEX) layout.element = float_element(layout.size / 2);
+    // Unless it is listed, a type this wide may be one, or a pair or complex number with one.
+    layout.has_long_double = layout.size >= sizeof(long double);
+    layout.takes_a_head = layout.takes_a_head && (layout.dense(2) || !layout.has_long_double);
     return registry->predefined[type] = layout;
   }
   layout.element = common_element(contents, layout.size);
   layout.in_order = layout.in_order && blocks_in_order(contents);
-  layout.takes_a_head = ends_between_elements(type, registry->head_bytes);
+  layout.has_long_double = std::ranges::any_of(
+      contents.children(), [](MPI_Datatype child) { return layout_of(child).has_long_double; });
+  layout.takes_a_head = !layout.has_long_double && ends_between_elements(type, registry->head_bytes);
   PMPI_Type_set_attr(type, registry->keyval, new Layout(layout));
   return layout;
 }

@@ -13,8 +13,11 @@ struct Layout {
   MPI_Count extent = 0;
   MPI_Count first_byte = 0;                       // from the buffer's address
   codecs::Element element = codecs::Element::u8;  // floating point only if every basic element is
-  bool in_order = false;      // one item's bytes lie side by side, in the order in which they travel
-  bool takes_a_head = false;  // a head ends between two basic elements; MPICH fails on one that does not
+  bool in_order = false;  // one item's bytes lie side by side, in the order in which they travel
+  bool has_long_double = false;
+  // Whether a head survives being received as this type. MPICH fails on one that ends inside a basic element,
+  // and copies only 10 of a long double's 16 bytes.
+  bool takes_a_head = false;
 
   bool dense(int count) const { return in_order && (count <= 1 || extent == static_cast<MPI_Count>(size)); }
 };

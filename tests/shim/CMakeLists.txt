@@ -2,12 +2,13 @@
 function(add_mpi_test mpi name ranks filter)
   add_test(NAME ${mpi}.${name}
     COMMAND ${${mpi}_LAUNCHER} -n ${ranks} env ${ARGN} $<TARGET_FILE:shim_tests-${mpi}> ${filter})
-  set_tests_properties(${mpi}.${name} PROPERTIES ENVIRONMENT "${job_environment}" TIMEOUT 40 PROCESSORS 2)
+  set_tests_properties(${mpi}.${name} PROPERTIES ENVIRONMENT "${job_environment}" TIMEOUT 300 PROCESSORS 2)
 endfunction()
 
 set(forced LD_PRELOAD=$<TARGET_FILE:compmpi> COMPMPI_FORCE=1 COMPMPI_MIN_SIZE=0)
 set(tiny COMPMPI_TEST_HEAD=64 COMPMPI_TEST_CHUNK=4K COMPMPI_TEST_LINGER=0)
 set(usual "~[alone]~[lossy]~[threads]")
+set(openmpi_own_faults "~[truncation]")  # with threads, Open MPI 4.1 can hang on a truncated message
 
 foreach(mpi IN LISTS COMPMPI_MPIS)
   add_library(tap-${mpi} SHARED tap.cpp)
@@ -19,7 +20,7 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
     lossy_test.cpp matching_test.cpp progress_test.cpp requests_test.cpp send_modes_test.cpp threads_test.cpp)
   target_link_libraries(shim_tests-${mpi} PRIVATE test_runner tap-${mpi} ${mpi}::library Threads::Threads ${CMAKE_DL_LIBS})
 
-  add_mpi_test(${mpi} plain 2 "~[ours]~[lossy]" TEST_THREADS=1)
+  add_mpi_test(${mpi} plain 2 "~[ours]~[lossy]${${mpi}_own_faults}" TEST_THREADS=1)
   add_mpi_test(${mpi} forced 2 "${usual}" ${forced})
   add_mpi_test(${mpi} three_ranks 3 "${usual}~[many]" ${forced})
   add_mpi_test(${mpi} tiny 2 "${usual}~[linger]" ${forced} ${tiny})

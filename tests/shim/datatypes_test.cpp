@@ -129,6 +129,21 @@ TEST_CASE("padded structs travel as themselves or packed", "[ours]") {
   }
 }
 
+TEST_CASE("long doubles, of which MPICH may copy only the bytes that count, arrive") {
+  constexpr int count = 20000;
+  Types types;
+  MPI_Datatype every_other = types.make(MPI_Type_vector, count, 1, 2, MPI_LONG_DOUBLE);
+  const ExpectCompressed expect(1);
+  std::vector<long double> values(2 * count);
+  for (int i = 0; i < count && rank_in() == 0; ++i) values[i] = i % 100;
+  if (rank_in() == 0) MPI_Send(values.data(), count, MPI_LONG_DOUBLE, 1, 1, WORLD);
+  if (rank_in() != 1) return;
+  MPI_Recv(values.data(), 1, every_other, 0, 1, WORLD, MPI_STATUS_IGNORE);
+  int intact = 0;
+  for (int i = 0; i < count; ++i) intact += values[2 * i] == i % 100 && values[2 * i + 1] == 0;
+  CHECK(intact == count);
+}
+
 TEST_CASE("small messages reach a padded struct that has room for large ones") {
   Types types;
   MPI_Datatype record = types.pair(MPI_CHAR, MPI_DOUBLE, 8);
