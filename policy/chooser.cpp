@@ -12,7 +12,10 @@ using codecs::CodecId;
 using codecs::Element;
 
 constexpr std::size_t remembered_kinds = 512;
-constexpr std::size_t rival_sample_bytes = 16 * KiB;
+
+std::size_t rival_sample_bytes(const Message& message) {
+  return std::clamp(round_up(message.bytes / 64, 4 * KiB), 16 * KiB, 128 * KiB);
+}
 
 bool is_block_codec(CodecId codec) { return codec == CodecId::exact || codec == CodecId::bounded; }
 
@@ -103,7 +106,7 @@ void Chooser::try_rivals(const Message& message, const Route& route, Content& co
     const Performance at_best{100, codec.encode_ns_per_byte / 3, codec.decode_ns_per_byte / 3};
     kind.known[i].reset();
     if (compressed_ns(message.bytes, route, at_best) >= time_to_beat) continue;
-    if (!std::exchange(sampled, true)) sampler_.take(content, message.bytes, rival_sample_bytes);
+    if (!std::exchange(sampled, true)) sampler_.take(content, message.bytes, rival_sample_bytes(message));
     kind.known[i] = sampler_.performance(candidates.list[i]);
   }
   trial_allowance_ns_ -= static_cast<double>(clock_() - start);

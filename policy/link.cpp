@@ -27,8 +27,12 @@ Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
   const bool long_enough = bytes >= std::min<double>(bulk_bytes, 0.6 * static_cast<double>(message_bytes));
   const double at_most = std::max(waited_ns / bytes, fastest_ns_per_byte);
   if (!long_enough) return {0, at_most, false};
-  return {std::max(at_most - arrival.codec_ns / bytes, fastest_ns_per_byte), at_most,
-          is_slow(at_most - arrival.busy_ns / bytes)};
+  // A call also takes long if it yields the core, so only so much of that time is believed.
+  constexpr double most_transport_ns_per_byte = 3;
+  const double idle = at_most - (arrival.codec_ns + arrival.sender_codec_ns) / bytes -
+                      std::min(arrival.transport_ns / bytes, most_transport_ns_per_byte);
+  const double codecs = std::max(arrival.codec_ns, arrival.sender_codec_ns) / bytes;
+  return {std::max(at_most - codecs, fastest_ns_per_byte), at_most, is_slow(idle)};
 }
 
 }  // namespace

@@ -14,8 +14,9 @@ namespace compmpi::policy {
 struct Arrival {
   double bytes = 0;              // that reached the rank while it waited
   double waited_ns = 0;          // inside MPI calls, after the head
-  double codec_ns = 0;           // the part of that wait which a codec, at either end, may account for
-  double busy_ns = 0;            // both ends' time in codecs and in moving bytes meanwhile, added up
+  double codec_ns = 0;           // the part of that time which it spent in codecs
+  double sender_codec_ns = 0;    // the sender's meanwhile, which the sender fills in
+  double transport_ns = 0;       // both ends' time in calls that moved bytes
   double plain_ns_per_byte = 0;  // its shortest wait for recent uncompressed messages; 0 if there were none
   bool on_time = false;          // it was waiting already, so nothing had piled up in buffers
 };

@@ -32,14 +32,18 @@ class Sampler {
   // Gathers at most `sample_bytes` from across the message.
   void take(Content& content, std::size_t message_bytes, std::size_t sample_bytes);
 
+  // Of the slices joined: quick, and fair to codecs that only look at neighbouring values.
   double ratio(const Candidate& candidate);
+
+  // Slice by slice, or a repeat that is megabytes away would pass for one that a chunk could use.
   Performance performance(const Candidate& candidate);
 
  private:
-  Bytes encode(const Candidate& candidate);
+  codecs::Encoding encoding_of(const Candidate& candidate) const;
 
   Clock clock_;
   codecs::Loss loss_;
+  std::size_t slice_bytes_ = 0;
   std::vector<std::byte> sample_;
   std::vector<std::byte> chunk_;
   std::vector<std::byte> decoded_;

@@ -111,14 +111,16 @@ void Incoming::decode(Bytes chunk) {
 
 void Incoming::send_receipt() {
   const FloatScope scope;
-  // Among many gaps, the longest is likely one in which the sender was busy elsewhere.
-  constexpr std::size_t many_chunks = 8;
-  const Meter::Reading span =
-      at_last_arrival_ - at_head_ - (timed_chunks_ >= many_chunks ? longest_gap_ : Meter::Reading{});
+  // One gap far longer than the others is a time when the sender was busy elsewhere.
+  Meter::Reading span = at_last_arrival_ - at_head_;
+  const auto other_gaps = static_cast<std::int64_t>(timed_chunks_) - 1;
+  if (other_gaps >= 7 && longest_gap_.waited_ns > 8 * (span.waited_ns - longest_gap_.waited_ns) / other_gaps)
+    span = span - longest_gap_;
   const policy::Arrival arrival{static_cast<double>(span.arrived_bytes),
                                 static_cast<double>(span.waited_ns),
                                 static_cast<double>(span.codec_ns),
-                                static_cast<double>(span.busy_ns),
+                                0,
+                                static_cast<double>(span.transport_ns),
                                 channel_.meter.take_plain_ns_per_byte(peer_, descriptor_.message_bytes),
                                 on_time_ && channel_.meter.attentive_since(at_head_.waited_ns)};
   channel_.policy.observe_inbound(peer_, descriptor_.message_bytes, arrival);

@@ -18,11 +18,11 @@ class Meter {
   struct Reading {
     std::int64_t waited_ns = 0;
     std::int64_t codec_ns = 0;
-    std::int64_t busy_ns = 0;  // in codecs, or moving bytes
+    std::int64_t transport_ns = 0;  // in calls that moved bytes
     std::int64_t arrived_bytes = 0;
 
     Reading operator-(const Reading& earlier) const {
-      return {waited_ns - earlier.waited_ns, codec_ns - earlier.codec_ns, busy_ns - earlier.busy_ns,
+      return {waited_ns - earlier.waited_ns, codec_ns - earlier.codec_ns, transport_ns - earlier.transport_ns,
               arrived_bytes - earlier.arrived_bytes};
     }
   };
@@ -67,7 +67,6 @@ class Meter {
     }
     const std::int64_t ns = policy::steady_ns() - start_ns;
     totals_.codec_ns += ns;
-    totals_.busy_ns += ns;
     return ns;
   }
 
@@ -78,11 +77,10 @@ class Meter {
     const std::int64_t start_ns = policy::steady_ns();
     call();
     const std::int64_t ns = policy::steady_ns() - start_ns;
-    if (ns > idle_call_ns) totals_.busy_ns += ns;
+    if (ns > idle_call_ns) totals_.transport_ns += ns;
     return ns > idle_call_ns;
   }
 
-  std::int64_t busy_ns() const { return totals_.busy_ns; }
   void add_arrival(std::size_t bytes) { totals_.arrived_bytes += static_cast<std::int64_t>(bytes); }
 
   // An uncompressed message has arrived for a receive that was posted at `posted`.

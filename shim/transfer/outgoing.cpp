@@ -18,7 +18,6 @@ Outgoing::Outgoing(Channel& channel, const policy::Message& message, const polic
                                    tolerance_of(source));
   first_chunk_ = channel_.pool.take(codecs::encode_room(chunk_bytes_));
   first_chunk_bytes_ = encode_next(source, first_chunk_.get());
-  encode_before_head_ns_ = encode_ns_;
 }
 
 void Outgoing::size_chunks() {
@@ -63,7 +62,7 @@ std::size_t Outgoing::encode_next(PackedReader& source, std::byte* chunk) {
 
 Bytes Outgoing::make_head(std::uint32_t slot, std::uint64_t serial) {
   slot_ = slot;
-  busy_before_head_ns_ = channel_.meter.busy_ns();
+  at_head_ = channel_.meter.read();
   Descriptor descriptor{channel_.job.nonce,
                         serial,
                         message_.bytes,
@@ -98,7 +97,7 @@ void Outgoing::post(Buffer buffer, std::size_t offset, std::size_t bytes) {
                                             peer(), chunk_tag(slot_), channel_.job.side, &chunk.request);
   });
   if (encoded_bytes_ <= decision_.stored_bytes || decision_.stored_bytes == 0)
-    busy_ns_ = channel_.meter.busy_ns() - busy_before_head_ns_;
+    while_timed_ = channel_.meter.read() - at_head_;
   ++channel_.unreceived_messages;
   count(bytes);
   quiet_since_ns_ = 0;
@@ -148,11 +147,8 @@ bool Outgoing::receiver_stalled() {
 void Outgoing::account_for_receipt() {
   const FloatScope scope;
   policy::Outcome outcome{wire_bytes_, static_cast<double>(encode_ns_), receipt_.decode_ns, receipt_.arrival};
-  outcome.arrival.busy_ns += static_cast<double>(busy_ns_);
-  if (decision_.stored_bytes == 0) {
-    outcome.arrival.codec_ns =
-        std::max(outcome.arrival.codec_ns, static_cast<double>(encode_ns_ - encode_before_head_ns_));
-  }
+  outcome.arrival.sender_codec_ns = static_cast<double>(while_timed_.codec_ns);
+  outcome.arrival.transport_ns += static_cast<double>(while_timed_.transport_ns);
   channel_.statistics.saved_ns += channel_.policy.observe(message_, decision_, outcome);
 }
 

@@ -73,9 +73,8 @@ class Outgoing {
   std::size_t held_bytes_ = 0;
 
   std::int64_t encode_ns_ = 0;
-  std::int64_t encode_before_head_ns_ = 0;
-  std::int64_t busy_before_head_ns_ = 0;
-  std::int64_t busy_ns_ = 0;         // of this rank, while it posted the chunks that the receiver times
+  Meter::Reading at_head_;
+  Meter::Reading while_timed_;       // what this rank did while it posted the chunks that the receiver times
   std::int64_t quiet_since_ns_ = 0;  // 0 while things move
   bool stalled_ = false;
   Receipt receipt_;

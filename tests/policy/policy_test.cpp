@@ -15,10 +15,10 @@ using test::Data;
 constexpr double gigabit = 8;  // nanoseconds a byte
 constexpr double infiniband = 0.08;
 
-// Each reading is 10 us after the last, so that codecs on trial have a made-up speed.
+// Each reading is 2 us after the last, so that codecs on trial have a made-up speed.
 std::int64_t fake_clock() {
   static std::int64_t now_ns = 0;
-  return now_ns += 10'000;
+  return now_ns += 2'000;
 }
 
 class InMemory : public Content {
@@ -87,7 +87,8 @@ class Simulation {
     outcome.arrival = {timed,
                        receiver_late ? busy_ns : std::max(busy_ns, ns_per_byte * timed),
                        codec_ns,
-                       2 * busy_ns,
+                       codec_ns,
+                       2 * (busy_ns - codec_ns),
                        std::exchange(plain_ns_per_byte_, 0),
                        !receiver_late};
     return outcome;
@@ -172,6 +173,13 @@ TEST_CASE("fields that share a stream each get their own codec") {
     CHECK(simulation.send(1, smooth, Element::f32).by_codec[CodecId::exact] == 1);
     CHECK(simulation.send(1, text, Element::f32).by_codec[CodecId::exact] == 0);
   }
+}
+
+TEST_CASE("repeats that are too far apart for a chunk do not mislead the choice") {
+  const Data tile = field();
+  Data tiled;
+  for (int i = 0; i < 8; ++i) tiled.insert(tiled.end(), tile.begin(), tile.end());
+  CHECK(Simulation().send(5, tiled, Element::f32).by_codec[CodecId::exact] == 5);
 }
 
 TEST_CASE("floats that are declared as bytes are compressed, but exactly") {
