@@ -87,7 +87,8 @@ Choice Chooser::choose(const Message& message, const Route& route, Content& cont
   for (std::size_t i = 0; i < candidates.count; ++i) {
     if (!kind.known[i]) continue;
     const double ns = compressed_ns(message.bytes, route, *kind.known[i]);
-    if (ns >= best_ns) continue;
+    constexpr double margin = 1.04;  // the samples differ, so a narrow win is noise
+    if (margin * ns >= best_ns) continue;
     best = {candidates.list[i], *kind.known[i], best.kind, i};
     best_ns = ns;
   }

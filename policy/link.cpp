@@ -84,11 +84,11 @@ void Link::observe_late(double plain_ns_per_byte) {
 
 void Link::confirm(double sample, double drag) {
   const double before = ns_per_byte();
-  const bool first = !measured();
   rate_.add(sample);
   drag_.add(drag);
-  surprised_ = first || sample > 2 * ns_per_byte();
-  if (!first && (ns_per_byte() > 2 * before || ns_per_byte() < before / 2)) patience_ = 1;
+  const bool jumped = ns_per_byte() > 2 * before || ns_per_byte() < before / 2;
+  surprised_ = jumped || sample > 2 * ns_per_byte();
+  if (jumped) patience_ = 1;
   unconfirmed_ = 0;
   remedy_ = Probe::none;
 }

@@ -138,6 +138,15 @@ TEST_CASE("the choice follows the link as it changes") {
   }
 }
 
+TEST_CASE("one transfer that is quick by chance does not stop compression for long") {
+  Simulation simulation;
+  const Data data = field();
+  simulation.ns_per_byte = 0.3;
+  simulation.send(3, data, Element::f32);
+  simulation.ns_per_byte = gigabit;
+  CHECK(simulation.send(20, data, Element::f32).compressed >= 18);
+}
+
 TEST_CASE("each peer has its own link") {
   Simulation simulation;
   const Data data = field();
