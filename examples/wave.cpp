@@ -165,7 +165,7 @@ void access_file(const std::string& path, bool write, std::vector<float>& values
   if (MPI_File_open(MPI_COMM_WORLD, path.c_str(), mode, MPI_INFO_NULL, &file) != MPI_SUCCESS)
     fail("cannot open " + path);
   const auto count = static_cast<int>(values.size());
-  const auto offset = static_cast<MPI_Offset>(rank * values.size() * sizeof(float));
+  const auto offset = MPI_Offset{rank} * count * MPI_Offset{sizeof(float)};
   MPI_Status status{};
   write ? MPI_File_write_at(file, offset, values.data(), count, MPI_FLOAT, &status)
         : MPI_File_read_at(file, offset, values.data(), count, MPI_FLOAT, &status);

@@ -67,7 +67,7 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
     const double expected = std::max(wire, at_most - at_least + std::min(wire, host_ns_per_byte));
     confirm(wire, std::max(at_most / expected, 1.0));
   } else {
-    if (long_enough && at_most < ns_per_byte()) rate_.add(at_most);
+    if (long_enough && at_most < ns_per_byte()) add_rate(at_most);
     doubt(long_enough && plain == 0 ? Probe::plain : Probe::stored);
   }
 }
@@ -82,13 +82,17 @@ void Link::observe_late(double plain_ns_per_byte) {
   }
 }
 
-void Link::confirm(double sample, double drag) {
+void Link::add_rate(double sample) {
   const double before = ns_per_byte();
   rate_.add(sample);
-  drag_.add(drag);
   const bool jumped = ns_per_byte() > 2 * before || ns_per_byte() < before / 2;
   surprised_ = jumped || sample > 2 * ns_per_byte();
   if (jumped) patience_ = 1;
+}
+
+void Link::confirm(double sample, double drag) {
+  add_rate(sample);
+  drag_.add(drag);
   unconfirmed_ = 0;
   remedy_ = Probe::none;
 }

@@ -69,6 +69,7 @@ class Link {
 
  private:
   void observe_late(double plain_ns_per_byte);
+  void add_rate(double sample);
   void confirm(double sample, double drag);
   void doubt(Probe remedy);
 

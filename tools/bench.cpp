@@ -54,8 +54,8 @@ void print_row(const RawArray& array, const codecs::Codec& codec, const std::str
     throw std::runtime_error(std::string(codec.name) + " changed the data");
   const auto bytes_per_median = [&](auto member) {
     std::ranges::sort(rounds, {}, member);
-    return static_cast<double>(array.bytes()) /
-           std::max(static_cast<double>(rounds[rounds.size() / 2].*member), 1.0);
+    const Round& middle = rounds[rounds.size() / 2];
+    return static_cast<double>(array.bytes()) / std::max(static_cast<double>(middle.*member), 1.0);
   };
   std::printf("  %-8s %-10s %8.3f %12.2f %12.2f %14.3g\n", std::string(codec.name).c_str(),
               loss.allowed() ? setting.c_str() : "exact", bytes_per_median(&Round::encoded_bytes),

@@ -26,7 +26,7 @@ std::size_t received_bytes(const MPI_Status& status) {
   return bytes > 0 ? static_cast<std::size_t>(bytes) : 0;
 }
 
-IntCount::IntCount(MPI_Count items, MPI_Datatype item_type) : count_(-1), type_(item_type) {
+IntCount::IntCount(MPI_Count items, MPI_Datatype item_type) : type_(item_type) {
   constexpr MPI_Count group = MPI_Count{1} << 30;
   if (items >= 0 && items <= INT_MAX) count_ = static_cast<int>(items);
   if (items <= INT_MAX || items / group > INT_MAX || item_type == MPI_DATATYPE_NULL) return;

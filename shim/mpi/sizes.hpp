@@ -58,7 +58,7 @@ class IntCount {
   MPI_Datatype type() const { return type_; }
 
  private:
-  int count_;
+  int count_ = -1;  // for a number that the MPI library is to reject
   MPI_Datatype type_;
   bool made_ = false;
 };

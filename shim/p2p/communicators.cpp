@@ -51,6 +51,7 @@ CommunicatorRef Communicators::find(MPI_Comm handle) const {
   return stale ? nullptr : found->second;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it counts, in a record that it owns
 std::optional<std::uint64_t> Communicators::next_child_id(MPI_Comm parent, std::uint64_t kind) {
   const CommunicatorRef record = find(parent);
   if (!record) return {};

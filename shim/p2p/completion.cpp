@@ -57,7 +57,7 @@ Completion::Completion(const CompletionCall& call, MPI_Comm blocking_on)
     OperationRef operation = operations_.find(call.requests[i]);
     if (operation && operation->active) ours_.push_back({i, std::move(operation)});
   }
-  if (statuses_ == (has_many_statuses() ? MPI_STATUSES_IGNORE : MPI_STATUS_IGNORE)) {
+  if (statuses_ == MPI_STATUS_IGNORE) {  // which is MPI_STATUSES_IGNORE too, in every ABI
     own_statuses_.resize(has_many_statuses() ? call.count + 1 : 1);
     statuses_ = own_statuses_.data();
   }

@@ -2,9 +2,9 @@
 // note on the side communicator, which gives its true size.
 #pragma once
 
-#include <compare>
 #include <deque>
 #include <map>
+#include <tuple>
 
 #include "shim/transfer/channel.hpp"
 
@@ -16,7 +16,9 @@ struct Stream {
   int source;  // its rank in that communicator
   int tag;
 
-  auto operator<=>(const Stream&) const = default;
+  bool operator<(const Stream& other) const {
+    return std::tie(communicator, source, tag) < std::tie(other.communicator, other.source, other.tag);
+  }
 };
 
 class Notes {

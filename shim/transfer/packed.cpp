@@ -10,8 +10,8 @@ namespace {
 
 // Through integers, as the address may be MPI_BOTTOM.
 std::byte* offset_by(void* address, MPI_Count bytes) {
-  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) +
-                                      bytes);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
 }
 
 // Makes `buffer` at least `bytes` long, with `kept` at its front.

@@ -142,7 +142,7 @@ TEST_CASE("one transfer that is quick by chance does not stop compression for lo
   Simulation simulation;
   const Data data = field();
   simulation.ns_per_byte = 0.3;
-  simulation.send(3, data, Element::f32);
+  simulation.send(1, data, Element::f32);
   simulation.ns_per_byte = gigabit;
   CHECK(simulation.send(20, data, Element::f32).compressed >= 18);
 }
