@@ -76,7 +76,7 @@ Decision Policy::decide(const Message& message, Content& content) {
   }
   // Look ever more rarely, but only until looking costs next to nothing.
   const double share_for_looking = link.measured() && is_slow(link.ns_per_byte()) ? 0.01 : 0.003;
-  constexpr unsigned most_doublings = 6;
+  constexpr unsigned most_doublings = 8;
   constexpr Route fast_route{0.1};  // a link that only ever carries random data is never measured
   const double looking_ns =
       share_for_looking * (link.measured() ? message_ns : plain_ns(message.bytes, fast_route));

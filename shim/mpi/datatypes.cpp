@@ -119,7 +119,6 @@ void add_predefined(std::size_t floats_in_one, std::initializer_list<MPI_Datatyp
     Layout layout = extents_of(type);
     if (floats_in_one > 0) layout.element = float_element(layout.size / floats_in_one);
     registry->predefined[type] = layout;
-    predefined_sizes.add(type);
   }
 }
 
@@ -151,6 +150,9 @@ void start_datatypes(std::size_t head_bytes) {
   add_predefined(2, {MPI_COMPLEX16, MPI_COMPLEX8});
   add_predefined(0, {MPI_INTEGER4, MPI_INTEGER8});
 #endif
+  std::vector<MPI_Datatype> common;
+  for (const auto& entry : registry->predefined) common.push_back(entry.first);
+  predefined_sizes.assign(common);
 }
 
 DatatypeHold::DatatypeHold(MPI_Datatype type)

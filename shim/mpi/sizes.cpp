@@ -1,14 +1,24 @@
 #include "shim/mpi/sizes.hpp"
 
+#include <algorithm>
 #include <climits>
 
+#include "policy/hash.hpp"
 #include "shim/mpi/datatypes.hpp"
 
 namespace compmpi::mpi {
 
-void PredefinedSizes::add(MPI_Datatype type) {
-  Entry& entry = entries_[slot_of(type)];
-  if (entry.bytes == 0) entry = {type, message_bytes(1, type)};
+// Handles may be addresses, which change from run to run, so the hash is picked to give each its own slot.
+void PredefinedSizes::assign(const std::vector<MPI_Datatype>& types) {
+  const auto place = [this](MPI_Datatype type) {
+    Entry& entry = entries_[slot_of(type)];
+    if (entry.bytes == 0) entry = {type, message_bytes(1, type)};
+    return entry.type == type;
+  };
+  do {
+    multiplier_ = hash_of(multiplier_) | 1;
+    entries_ = {};
+  } while (!std::ranges::all_of(types, place));
 }
 
 std::size_t message_bytes(int count, MPI_Datatype type) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "shim/mpi/native.hpp"
 
@@ -11,7 +12,7 @@ namespace compmpi::mpi {
 // The sizes of the predefined datatypes, for deciding in a few instructions that a message is small.
 class PredefinedSizes {
  public:
-  void add(MPI_Datatype type);
+  void assign(const std::vector<MPI_Datatype>& types);
 
   // Never true for a negative count or a derived type.
   bool below(int count, MPI_Datatype type, std::size_t limit) const {
@@ -25,16 +26,10 @@ class PredefinedSizes {
     std::size_t bytes;
   };
 
-  static std::size_t slot_of(MPI_Datatype type) {
-#ifdef OPEN_MPI
-    return reinterpret_cast<std::uintptr_t>(type) / 512 % slots;  // each is an object of 512 bytes
-#else
-    return static_cast<unsigned>(type) % slots;
-#endif
-  }
+  std::size_t slot_of(MPI_Datatype type) const { return std::hash<MPI_Datatype>()(type) * multiplier_ >> 56; }
 
-  static constexpr std::size_t slots = 256;
-  std::array<Entry, slots> entries_{};
+  std::uint64_t multiplier_ = 0;
+  std::array<Entry, 256> entries_{};
 };
 
 inline PredefinedSizes predefined_sizes;
