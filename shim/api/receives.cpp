@@ -40,8 +40,8 @@ int Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm
 
 int Irecv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
           MPI_Request* request) {
-  return (small_receive(count, type) ? native.Irecv : our_irecv)(buffer, count, type, from, tag, comm,
-                                                                 request);
+  if (small_receive(count, type)) return native.Irecv(buffer, count, type, from, tag, comm, request);
+  return our_irecv(buffer, count, type, from, tag, comm, request);
 }
 
 int Recv_init(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,

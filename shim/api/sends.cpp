@@ -24,21 +24,20 @@ template <SendMode Mode, signature::Isend* Native::*Plain, int (*Ours)(const p2p
 }  // namespace
 
 // A synchronous send waits for its receiver however small it is, and our receives need attention meanwhile.
-#define COMPMPI_BLOCKING(name, mode)                                                                     \
-  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {           \
-    const bool plain =                                                                                   \
-        small_send(count, type) && (SendMode::mode != SendMode::synchronous || !p2p::any_active());      \
-    return (plain ? native.name : blocking<SendMode::mode, &Native::name>)(buffer, count, type, to, tag, \
-                                                                           comm);                        \
+#define COMPMPI_BLOCKING(name, mode)                                                                  \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {        \
+    if (small_send(count, type) && (SendMode::mode != SendMode::synchronous || !p2p::any_active())) { \
+      return native.name(buffer, count, type, to, tag, comm);                                         \
+    }                                                                                                 \
+    return blocking<SendMode::mode, &Native::name>(buffer, count, type, to, tag, comm);               \
   }
 
-#define COMPMPI_WITH_REQUEST(name, mode, ours)                                                          \
-  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,            \
-           MPI_Request* request) {                                                                      \
-    return (small_send(count, type)                                                                     \
-                ? native.name                                                                           \
-                : with_request<SendMode::mode, &Native::name, p2p::ours>)(buffer, count, type, to, tag, \
-                                                                          comm, request);               \
+#define COMPMPI_WITH_REQUEST(name, mode, ours)                                                        \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,          \
+           MPI_Request* request) {                                                                    \
+    if (small_send(count, type)) return native.name(buffer, count, type, to, tag, comm, request);     \
+    return with_request<SendMode::mode, &Native::name, p2p::ours>(buffer, count, type, to, tag, comm, \
+                                                                  request);                           \
   }
 
 #define COMPMPI_SEND_MODE(mode, blocking_name, immediate_name) \

@@ -56,8 +56,9 @@ template <auto Call, bool OneStatus, class... Arguments>
 // calls, one more return costs as much as all the rest.
 template <auto Call, bool OneStatus = true, class... Arguments>
 [[gnu::always_inline]] inline int forward_receiving(Arguments... arguments) {
-  if (errors_may_return.load(std::memory_order_relaxed))
+  if (errors_may_return.load(std::memory_order_relaxed)) [[unlikely]] {
     return call_noting_failure<Call, OneStatus>(arguments...);
+  }
   return (native.*Call)(arguments...);
 }
 

@@ -17,7 +17,8 @@ class PredefinedSizes {
   // Never true for a negative count or a derived type.
   bool below(int count, MPI_Datatype type, std::size_t limit) const {
     const Entry& entry = entries_[slot_of(type)];
-    return entry.type == type && static_cast<unsigned>(count) * entry.bytes < limit;
+    return __builtin_expect(entry.type == type, 1) &&
+           __builtin_expect(static_cast<unsigned>(count) * entry.bytes < limit, 1);
   }
 
  private:

@@ -59,7 +59,9 @@ inline std::atomic<std::size_t> known_requests{0};
 inline std::atomic<std::size_t> active_operations{0};
 
 inline bool any_known() { return known_requests.load(std::memory_order_relaxed) != 0; }
-inline bool any_active() { return active_operations.load(std::memory_order_relaxed) != 0; }
+inline bool any_active() {
+  return __builtin_expect(active_operations.load(std::memory_order_relaxed) != 0, 0);
+}
 
 // A request that stays incomplete until PMPI_Grequest_complete, and has an empty status.
 MPI_Request new_generalized_request();
