@@ -46,7 +46,8 @@ bool Channel::within_budget(int peer) const {
   // Many ranks may be sending to the same one, so each takes a share; but enough of one to fill a socket.
   const std::size_t share = std::max(sending_budget(job) / job.ranks, 8 * MiB);
   const auto held = held_by_peer_.find(peer);
-  return held_bytes_ <= sending_budget(job) && (held == held_by_peer_.end() || held->second < share);
+  return has_free_slot() && held_bytes_ <= sending_budget(job) &&
+         (held == held_by_peer_.end() || held->second < share);
 }
 
 void Channel::hold(int peer, std::size_t bytes) {
@@ -77,7 +78,11 @@ std::uint32_t Channel::adopt(std::shared_ptr<Outgoing> transfer) {
 }
 
 void Channel::reap() {
-  if (free_slots_.size() == slots_.size()) return;
+  const std::size_t unfinished = slots_.size() - free_slots_.size();
+  if (unfinished == 0) return;
+  // A look costs as much as there are slots, so during a flood only some sends take one.
+  if (++calls_since_look_ <= unfinished / 64) return;
+  calls_since_look_ = 0;
   int count = 0;
   // Open MPI returns before it looks again at what its progress has just completed.
   for (int attempt = 0; attempt < 2 && count == 0; ++attempt) {

@@ -86,6 +86,7 @@ class Channel {
   std::vector<std::uint32_t> free_slots_;
   std::vector<std::uint32_t> acknowledged_slots_;
   std::vector<int> completed_;
+  std::size_t calls_since_look_ = 0;
   std::size_t held_bytes_ = 0;
   std::unordered_map<int, std::size_t> held_by_peer_;
 };
