@@ -20,6 +20,13 @@ TEST_CASE("the library needs only libc, exports only MPI names, and does nothing
             .output == "0\ndone\n");
 }
 
+TEST_CASE("the library does nothing in a Python that has no MPI", "[command]") {
+  const Shell shell;
+  if (shell.run("command -v python3").status != 0) return;
+  CHECK(shell.run(command + R"sh(run python3 -c 'print("backend" in open("/proc/self/maps").read())')sh")
+            .output == "False\n");
+}
+
 TEST_CASE("run passes on arguments, status and earlier preloads", "[command]") {
   const Shell shell;
   CHECK(shell.run(command + "run printf '[%s]' --help 'a b' '$HOME' -- ''").output ==

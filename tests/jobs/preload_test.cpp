@@ -36,6 +36,14 @@ TEST_CASE("messages arrive at a late receiver, from MPI_Finalize's callbacks and
     check_compressed(shell, shell.job(forced, scenario + name), 1);
 }
 
+TEST_CASE("a send stops waiting for a receiver in a barrier, but not for one that is sending too", "[mpi]") {
+  const Shell shell;
+  check_compressed(shell, shell.job(forced + "COMPMPI_TEST_LINGER=10", scenario + "swap"), 2);
+  CHECK(shell.reported("/detached_sends") == 0);
+  check_compressed(shell, shell.job(forced, scenario + "swap_around_barrier"), 2);
+  CHECK(shell.reported("/detached_sends") >= 1);
+}
+
 TEST_CASE("each codec can be chosen by name", "[mpi]") {
   const Shell shell;
   for (const std::string codec : {"exact", "lz4", "zstd"}) {
@@ -164,16 +172,25 @@ TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings,
           "[cluster]") {
   const Shell shell;
   const std::string cluster =
-      R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 500mbit env COMPMPI_REPORT=report.json )";
-  const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 20 --width 96 )";
+      R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 50mbit env COMPMPI_REPORT=report.json )";
+  const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 12 --width 96 )";
   const auto wire_bytes = [](const Ran& ran) { return std::stod(ran.output.substr(ran.output.rfind(' '))); };
-  const Ran plain = shell.run(cluster + wave + "--save field");
+  const Ran plain = shell.run(cluster + preload + "COMPMPI_ENABLE=0 " + wave + "--save field");
   const Ran exact = shell.run(cluster + preload + wave + "--compare field");
   CHECK(exact.says("difference: 0\n"));
   CHECK(wire_bytes(exact) < wire_bytes(plain) / 1.05);
   const Ran lossy = shell.run(cluster + preload + "COMPMPI_LOSSY=rel:1e-4 " + wave);
   CHECK(wire_bytes(lossy) < wire_bytes(plain) / 2);
-  CHECK(shell.reported("/codecs/bounded/messages") > 60);
+  CHECK(shell.reported("/codecs/bounded/messages") > 36);
+}
+
+TEST_CASE("across emulated hosts, a job ends although some ranks finish early", "[cluster]") {
+  const std::string hosts = std::to_string(GENERATE(3, 4, 5));
+  const std::string cluster =
+      R"(timeout 60 "$SOURCE/scripts/cluster" --mpi "$MPI" --hosts )" + hosts + " env " + preload;
+  const Ran ran = Shell().run(cluster + (GENERATE(true, false) ? "" : "COMPMPI_ENABLE=0 ") + scenario +
+                              "two_stay_behind");
+  CHECK((ran.status == 0 && ran.says("intact")));
 }
 
 }  // namespace compmpi::test

@@ -40,6 +40,21 @@ void mixed() {
                          MPI_STATUS_IGNORE);
 }
 
+// Too long to leave without the receiver's help.
+void swap(bool barrier_in_rank_1) {
+  constexpr int long_bytes = 40'000'000;
+  const Data sent = compressible_bytes(long_bytes, 1);
+  Data received(long_bytes);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(received.data(), long_bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, &request);
+  if (barrier_in_rank_1 && rank == 1) MPI_Barrier(MPI_COMM_WORLD);
+  if (barrier_in_rank_1 && rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  MPI_Send(sent.data(), long_bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD);
+  if (barrier_in_rank_1 && rank == 0) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  std::puts(received == sent ? "intact" : "changed");
+}
+
 void late_receiver() {
   static const Data data = compressible_bytes(bytes, 1);
   MPI_Request request = MPI_REQUEST_NULL;
@@ -50,6 +65,12 @@ void late_receiver() {
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     receive();
   }
+}
+
+// The other ranks go straight to MPI_Finalize.
+void two_stay_behind() {
+  if (rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  if (rank < 2) mixed();
 }
 
 void in_finalize() {
@@ -91,9 +112,16 @@ void load_library() {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv) {
-  const std::map<std::string, void (*)()> scenarios = {
-      {"pass", pass},       {"mixed", mixed}, {"late_receiver", late_receiver}, {"in_finalize", in_finalize},
-      {"at_exit", at_exit}, {"spawn", spawn}, {"load_library", load_library}};
+  const std::map<std::string, void (*)()> scenarios = {{"pass", pass},
+                                                       {"swap", [] { swap(false); }},
+                                                       {"swap_around_barrier", [] { swap(true); }},
+                                                       {"mixed", mixed},
+                                                       {"late_receiver", late_receiver},
+                                                       {"in_finalize", in_finalize},
+                                                       {"at_exit", at_exit},
+                                                       {"two_stay_behind", two_stay_behind},
+                                                       {"spawn", spawn},
+                                                       {"load_library", load_library}};
   arguments = argv;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
