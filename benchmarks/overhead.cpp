@@ -46,7 +46,9 @@ class Traffic {
     for (int i = 0; i < exchanges; ++i) {
       std::array<MPI_Request, 2> requests{};
       calls.irecv(received_.data(), bytes_, MPI_BYTE, peer_, 0, MPI_COMM_WORLD, requests.data());
-      calls.isend(&noise_[next_++ % stretches], bytes_, MPI_BYTE, peer_, 0, MPI_COMM_WORLD, &requests[1]);
+      char* stretch = &noise_[next_++ % stretches];
+      ++*stretch;  // the stretches come round again
+      calls.isend(stretch, bytes_, MPI_BYTE, peer_, 0, MPI_COMM_WORLD, &requests[1]);
       calls.waitall(2, requests.data(), MPI_STATUSES_IGNORE);
     }
     return 1e9 * (MPI_Wtime() - start) / exchanges;
