@@ -1,6 +1,8 @@
 foreach(mpi IN LISTS COMPMPI_MPIS)
   add_executable(transfer-${mpi} transfer.cpp)
   target_link_libraries(transfer-${mpi} PRIVATE compmpi_raw_array ${mpi}::library)
+  add_executable(collectives-${mpi} collectives.cpp)
+  target_link_libraries(collectives-${mpi} PRIVATE compmpi_raw_array ${mpi}::library ${CMAKE_DL_LIBS})
   add_executable(overhead-${mpi} overhead.cpp)
   target_link_libraries(overhead-${mpi} PRIVATE ${mpi}::library ${CMAKE_DL_LIBS})
 endforeach()

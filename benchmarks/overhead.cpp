@@ -3,7 +3,6 @@
 // than the answer.
 //
 //   overhead [pair|self] [BYTES]     rank 0 exchanges 8 bytes, or BYTES, with rank 1 or with itself
-#include <dlfcn.h>
 #include <mpi.h>
 
 #include <algorithm>
@@ -15,6 +14,8 @@
 #include <thread>
 #include <vector>
 
+#include "benchmarks/unwrapped.hpp"
+
 namespace {
 
 struct Calls {
@@ -24,12 +25,7 @@ struct Calls {
 };
 
 Calls direct_calls() {
-  Dl_info library{};
-  dladdr(dlsym(RTLD_NEXT, "PMPI_Get_library_version"), &library);
-  void* handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  return {reinterpret_cast<decltype(&MPI_Irecv)>(dlsym(handle, "PMPI_Irecv")),
-          reinterpret_cast<decltype(&MPI_Isend)>(dlsym(handle, "PMPI_Isend")),
-          reinterpret_cast<decltype(&MPI_Waitall)>(dlsym(handle, "PMPI_Waitall"))};
+  return {COMPMPI_UNWRAPPED(Irecv), COMPMPI_UNWRAPPED(Isend), COMPMPI_UNWRAPPED(Waitall)};
 }
 
 // Each message is a different stretch of a long run of random bytes.

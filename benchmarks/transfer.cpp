@@ -8,16 +8,12 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "benchmarks/mpi_type.hpp"
 #include "tools/raw_array.hpp"
 
 namespace {
 
 using namespace compmpi;
-
-MPI_Datatype mpi_type_of(codecs::Element element) {
-  return std::array{
-      MPI_BYTE, MPI_SHORT, MPI_INT, MPI_INT64_T, MPI_FLOAT, MPI_DOUBLE}[static_cast<std::size_t>(element)];
-}
 
 void transfer(const std::string& pattern, Bytes out, MutableBytes in, codecs::Element element, int peer,
               bool sender) {

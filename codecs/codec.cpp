@@ -20,8 +20,7 @@ Encoding encoding_for(CodecId wanted, Element element, const Tolerance& toleranc
       tolerance.kind == Tolerance::Kind::absolute || tolerance.kind == Tolerance::Kind::bits;
   if (wanted == CodecId::bounded && !has_bound) return {CodecId::exact, element, {}};
   if (wanted == CodecId::zfp && !is_float(element)) return {CodecId::exact, element, {}};
-  const bool lossy = wanted == CodecId::bounded || wanted == CodecId::zfp;
-  return {wanted, element, lossy ? tolerance : Tolerance{}};
+  return {wanted, element, may_lose(wanted) ? tolerance : Tolerance{}};
 }
 
 }  // namespace compmpi::codecs

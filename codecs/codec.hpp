@@ -15,6 +15,8 @@ namespace compmpi::codecs {
 enum class CodecId : std::uint8_t { none, exact, bounded, lz4, zstd, zfp };
 constexpr std::size_t codec_count = 6;
 
+constexpr bool may_lose(CodecId codec) { return codec == CodecId::bounded || codec == CodecId::zfp; }
+
 struct Encoding {
   CodecId codec = CodecId::none;
   Element element = Element::u8;

@@ -51,8 +51,8 @@ Tolerance float_tolerance(const Loss& loss, const Range& range) {
   switch (loss.mode) {
     case Loss::Mode::absolute:
       return within<Float>(loss.amount, nullptr);
-    case Loss::Mode::relative:  // in halves, as the whole range may overflow
-      return within<Float>((range.high / 2 - range.low / 2) * loss.amount * 2, &range);
+    case Loss::Mode::relative:
+      return within<Float>(half_width_of(range) * loss.amount * 2, &range);
     case Loss::Mode::bits:
       if (loss.amount >= std::numeric_limits<Float>::digits) return {};
       return {Tolerance::Kind::bits, loss.amount};
@@ -72,6 +72,12 @@ Range finite_range(Element element, Bytes values) {
   return block::finite_range(element, values);
 }
 
+double half_width_of(const Range& range) {
+  const FloatScope scope;
+  volatile const double half = std::max(range.high / 2 - range.low / 2, 0.0);  // worked out inside the scope
+  return half;
+}
+
 Tolerance tolerance_for(const Loss& loss, Element element, const Range& range) {
   if (!loss.allowed() || !is_float(element)) return {};
   const FloatScope scope;
@@ -81,6 +87,25 @@ Tolerance tolerance_for(const Loss& loss, Element element, const Range& range) {
 Tolerance tolerance_for(const Loss& loss, Element element, Bytes values) {
   const bool needs_range = loss.mode == Loss::Mode::relative && is_float(element);
   return tolerance_for(loss, element, needs_range ? finite_range(element, values) : Range{});
+}
+
+Loss share_of(const Loss& loss, double half_range, int roundings) {
+  const FloatScope scope;
+  Loss share = loss;
+  if (loss.mode == Loss::Mode::absolute) share.amount = loss.amount / roundings;
+  if (loss.mode == Loss::Mode::relative)
+    share = {Loss::Mode::absolute, half_range / roundings * loss.amount * 2};
+  // Relative errors compound.
+  while (loss.mode == Loss::Mode::bits && roundings > 1 &&
+         std::expm1(roundings * std::log1p(std::exp2(-share.amount))) >= std::exp2(-loss.amount)) {
+    ++share.amount;
+  }
+  return share;
+}
+
+void round_to(const Tolerance& tolerance, Element element, Bytes values, std::byte* rounded) {
+  const FloatScope scope;
+  block::round_to(tolerance, element, values, rounded);
 }
 
 }  // namespace compmpi::codecs

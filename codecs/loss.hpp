@@ -38,10 +38,21 @@ struct Tolerance {
 
 Range finite_range(Element element, Bytes values);
 
+// The whole width may overflow. 0 for an empty range.
+double half_width_of(const Range& range);
+
 // `range` matters to Mode::relative alone. Exact for integers and for bounds that are too fine to use.
 Tolerance tolerance_for(const Loss& loss, Element element, const Range& range);
 
 // The same, for a message that is wholly in memory.
 Tolerance tolerance_for(const Loss& loss, Element element, Bytes values);
+
+// The bound for each of the `roundings` that a reduction makes, so that its result holds `loss`. `half_range`
+// is half of the largest range among the contributions, and matters to Mode::relative alone.
+Loss share_of(const Loss& loss, double half_range, int roundings);
+
+// Changes values as the bounded codec would. After that, no codec but zfp changes them under this tolerance.
+// `rounded` may be `values`.
+void round_to(const Tolerance& tolerance, Element element, Bytes values, std::byte* rounded);
 
 }  // namespace compmpi::codecs

@@ -28,20 +28,21 @@ void follow(double& ns_per_byte, double measured) {
 
 }  // namespace
 
-Chooser::Chooser(const Settings& settings, Clock clock)
-    : settings_(settings), clock_(clock), sampler_(clock, settings.loss), kinds_(remembered_kinds) {
+Chooser::Chooser(Clock clock) : clock_(clock), sampler_(clock), kinds_(remembered_kinds) {
   for (const codecs::Codec* codec : codecs::all_codecs) {
     block_speeds_[static_cast<std::size_t>(codec->id)].fill(
         {1, codec->encode_ns_per_byte, codec->decode_ns_per_byte});
   }
 }
 
-Chooser::Candidates Chooser::candidates_for(Element element) const {
+Chooser::Candidates Chooser::candidates_for(const Message& message) {
+  const Element element = message.element;
+  const Terms& terms = message.terms;
   Candidates candidates;
   const auto add = [&](CodecId codec, Element as) { candidates.list[candidates.count++] = {codec, as}; };
-  const bool lossy = settings_.loss.allowed() && is_float(element);
-  const bool by_rate = lossy && settings_.loss.mode == codecs::Loss::Mode::rate;
-  CodecId first = settings_.codec.value_or(by_rate && settings_.force ? CodecId::zfp : CodecId::bounded);
+  const bool lossy = terms.loss.allowed() && is_float(element);
+  const bool by_rate = lossy && terms.loss.mode == codecs::Loss::Mode::rate;
+  CodecId first = terms.codec.value_or(by_rate && terms.force ? CodecId::zfp : CodecId::bounded);
   if ((first == CodecId::bounded && (!lossy || by_rate)) || (first == CodecId::zfp && !is_float(element))) {
     first = CodecId::exact;
   }
@@ -51,7 +52,7 @@ Chooser::Candidates Chooser::candidates_for(Element element) const {
     add(first, element);
   }
   // Forced lossy runs must repeat, so no timing may decide between losing and not.
-  if (settings_.codec || (lossy && settings_.force)) return candidates;
+  if (terms.codec || (lossy && terms.force)) return candidates;
   if (by_rate) add(CodecId::zfp, element);
   add(CodecId::lz4, element);
   add(CodecId::zstd, element);
@@ -64,7 +65,8 @@ Performance& Chooser::block_speed(const Candidate& candidate) {
 }
 
 Choice Chooser::choose(const Message& message, const Route& route, Content& content) {
-  const Candidates candidates = candidates_for(message.element);
+  const Candidates candidates = candidates_for(message);
+  sampler_.allow(message.terms.loss, message.range);
   Choice best{candidates.list[0], block_speed(candidates.list[0])};
   const bool quick = is_block_codec(best.candidate.codec);
   if (quick) {

@@ -14,6 +14,8 @@ struct Message {
   int peer;
   std::uint64_t stream;  // equal for messages that are likely to be alike
   bool duplex;
+  Terms terms;
+  std::optional<codecs::Range> range;  // if a relative bound refers to more than these bytes
 };
 
 struct Choice {
@@ -27,7 +29,7 @@ struct Choice {
 // achieved is remembered for each stream and kind of data.
 class Chooser {
  public:
-  Chooser(const Settings& settings, Clock clock);
+  explicit Chooser(Clock clock);
 
   Choice choose(const Message& message, const Route& route, Content& content);
   void observe(const Choice& choice, const Performance& achieved);
@@ -47,12 +49,11 @@ class Chooser {
     unsigned trial_interval = 2;
   };
 
-  Candidates candidates_for(codecs::Element element) const;
+  static Candidates candidates_for(const Message& message);
   Performance& block_speed(const Candidate& candidate);
   void try_rivals(const Message& message, const Route& route, Content& content, const Candidates& candidates,
                   double time_to_beat, Kind& kind);
 
-  const Settings& settings_;
   Clock clock_;
   Sampler sampler_;
   std::array<std::array<Performance, codecs::element_kinds>, codecs::codec_count> block_speeds_;

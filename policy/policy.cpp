@@ -30,7 +30,7 @@ Policy::Policy(const Settings& settings, std::size_t eager_bytes, Clock clock)
     : settings_(settings),
       eager_bytes_(eager_bytes),
       clock_(clock),
-      chooser_(settings, clock),
+      chooser_(clock),
       streams_(remembered_streams) {}
 
 Link& Policy::link_for(const Message& message) {
@@ -39,7 +39,8 @@ Link& Policy::link_for(const Message& message) {
   return links_.try_emplace(key, latest_ns_per_byte_[index]).first->second;
 }
 
-Route Policy::route_of(const Message& message, const Link& link) const {
+Route Policy::route_to(const Message& message) {
+  const Link& link = link_for(message);
   return {link.ns_per_byte(), message.duplex, link.drag(), eager_bytes_};
 }
 
@@ -51,7 +52,8 @@ Policy::Stream& Policy::stream_for(const Message& message) {
 
 Decision Policy::decide(const Message& message, Content& content) {
   const FloatScope scope;
-  if (settings_.force) {
+  if (message.terms.codec == codecs::CodecId::none) return leave_alone(Reason::codec_none);
+  if (message.terms.force) {
     const Route route{Link::assumed_ns_per_byte, false, 1, eager_bytes_};
     Choice choice = chooser_.choose(message, route, content);
     // Where chunks end can decide what is lost, so no timing may move them.
@@ -89,7 +91,7 @@ Decision Policy::decide(const Message& message, Content& content) {
 }
 
 Decision Policy::weigh(const Message& message, Content& content, Link& link) {
-  const Route route = route_of(message, link);
+  const Route route = route_to(message);
   const Choice choice = chooser_.choose(message, route, content);
   const double without_ns = plain_ns(message.bytes, route);
   const double with_ns = compressed_ns(message.bytes, route, choice.performance);
@@ -114,16 +116,21 @@ Decision Policy::weigh(const Message& message, Content& content, Link& link) {
 
 std::int64_t Policy::observe(const Message& message, const Decision& decision, const Outcome& outcome) {
   const FloatScope scope;
-  Link& link = link_for(message);
-  link.observe(message.bytes, outcome.arrival);
-  latest_ns_per_byte_[size_class(message)] = link.ns_per_byte();
+  observe_link(message, outcome.arrival);
   const auto bytes = static_cast<double>(message.bytes);
   const Performance achieved{bytes / static_cast<double>(outcome.wire_bytes), outcome.encode_ns / bytes,
                              outcome.decode_ns / bytes};
   if (decision.stored_bytes == 0) chooser_.observe(decision.choice, achieved);
-  const Route route = route_of(message, link);
+  const Route route = route_to(message);
   return static_cast<std::int64_t>(plain_ns(message.bytes, route) -
                                    compressed_ns(message.bytes, route, achieved));
+}
+
+void Policy::observe_link(const Message& message, const Arrival& arrival) {
+  const FloatScope scope;
+  Link& link = link_for(message);
+  link.observe(message.bytes, arrival);
+  latest_ns_per_byte_[size_class(message)] = link.ns_per_byte();
 }
 
 void Policy::observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival) {

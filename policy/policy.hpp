@@ -36,6 +36,11 @@ class Policy {
   // Returns the time that compressing the message saved, by the model.
   std::int64_t observe(const Message& message, const Decision& decision, const Outcome& outcome);
 
+  // The same, for a transfer that this rank did not encode.
+  void observe_link(const Message& message, const Arrival& arrival);
+
+  Route route_to(const Message& message);
+
   // A transfer has come in from that peer.
   void observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival);
 
@@ -55,7 +60,6 @@ class Policy {
   };
 
   Link& link_for(const Message& message);
-  Route route_of(const Message& message, const Link& link) const;
   Stream& stream_for(const Message& message);
   Decision weigh(const Message& message, Content& content, Link& link);
 

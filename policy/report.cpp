@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <utility>
 
 #include "codecs/float_scope.hpp"
 #include "policy/values.hpp"
@@ -34,20 +35,11 @@ constexpr std::array<Explanation, reason_count> explanations = {{
     {"gpu_runtime", "a GPU runtime is loaded", ""},
 }};
 
-Tally total_of(const Statistics& job) {
-  Tally total;
-  for (const Tally& tally : job.compressed) total.add(tally);
-  for (const Tally& tally : job.left_alone) total.add(tally);
-  return total;
-}
-
 double ratio_of(const Tally& tally) {
   return tally.wire_bytes > 0 ? static_cast<double>(tally.bytes) / static_cast<double>(tally.wire_bytes) : 1;
 }
 
-double seconds_saved_per_rank(const Statistics& job, int ranks) {
-  return 1e-9 * static_cast<double>(job.saved_ns) / ranks;
-}
+double seconds_per_rank(std::int64_t ns, int ranks) { return 1e-9 * static_cast<double>(ns) / ranks; }
 
 std::ostream& row(std::ostream& out, std::string_view name, const Tally& tally) {
   return out << "  " << std::left << std::setw(12) << name << std::right << std::setw(11) << tally.messages
@@ -60,13 +52,40 @@ nlohmann::ordered_json json_of(const Tally& tally) {
   return {{"messages", tally.messages}, {"bytes_before", tally.bytes}, {"bytes_after", tally.wire_bytes}};
 }
 
+// Calls visit(collective's name, algorithm's name, tally) for each pair that ran.
+template <class Visit>
+void for_each_collective(const Statistics& job, Visit visit) {
+  for (std::size_t c = 0; c < collective_names.size(); ++c) {
+    for (std::size_t a = 0; a < algorithm_names.size(); ++a) {
+      const Tally& tally = job.collectives[static_cast<Collective>(c)][a];
+      if (tally.messages > 0) visit(collective_names[c], algorithm_names[a], tally);
+    }
+  }
+}
+
+// One late rank makes a call look slow, but not most of them.
+bool reordering_would_pay(const Statistics& job) {
+  return job.slow_float_reduction_ns > job.float_reduction_ns / 2;
+}
+
+void write_collectives(std::ostream& out, const Statistics& job, int ranks) {
+  const char* heading = "  collective      algorithm                calls       bytes\n";
+  for_each_collective(job, [&](std::string_view collective, std::string_view algorithm, const Tally& tally) {
+    out << std::exchange(heading, "") << "  " << std::left << std::setw(16) << collective << std::setw(19)
+        << algorithm << std::right << std::setw(11) << tally.messages << std::setw(12)
+        << format_size(static_cast<double>(tally.bytes)) << '\n';
+  });
+  if (!reordering_would_pay(job)) return;
+  out << "  floating-point reductions took " << seconds_per_rank(job.float_reduction_ns, ranks)
+      << " s a rank on slow links: COMPMPI_REORDER=1 or COMPMPI_LOSSY would shorten that\n";
+}
+
 }  // namespace
 
 std::string report_table(const Statistics& job, int ranks) {
   const FloatScope scope;
   std::ostringstream out;
-  out << std::fixed << "compmpi: point-to-point messages sent by " << ranks
-      << (ranks == 1 ? " rank\n" : " ranks\n")
+  out << std::fixed << "compmpi: messages sent by " << ranks << (ranks == 1 ? " rank\n" : " ranks\n")
       << "  codec          messages      before       after   ratio\n";
   for (std::size_t i = 0; i < codecs::codec_count; ++i) {
     if (job.compressed[i].messages > 0) row(out, codecs::all_codecs[i]->name, job.compressed[i]) << '\n';
@@ -77,21 +96,24 @@ std::string report_table(const Statistics& job, int ranks) {
     if (!explanations[i].setting.empty()) out << " (to change: " << explanations[i].setting << ')';
     out << '\n';
   }
-  row(out, "total", total_of(job)) << '\n';
-  out << "  estimated time saved: " << std::setprecision(3) << seconds_saved_per_rank(job, ranks)
+  row(out, "total", job.total()) << '\n';
+  out << "  estimated time saved: " << std::setprecision(3) << seconds_per_rank(job.saved_ns, ranks)
       << " s a rank\n";
   if (job.detached_sends > 0)
     out << "  sends that stopped waiting for their receiver: " << job.detached_sends << '\n';
+  write_collectives(out, job, ranks);
   return out.str();
 }
 
 std::string report_json(const Statistics& job, int ranks) {
   const FloatScope scope;
   nlohmann::ordered_json report = {{"format", 1}, {"ranks", ranks}};
-  report.update(json_of(total_of(job)));
-  report["estimated_seconds_saved"] = seconds_saved_per_rank(job, ranks);
+  report.update(json_of(job.total()));
+  report["estimated_seconds_saved"] = seconds_per_rank(job.saved_ns, ranks);
   report["detached_sends"] = job.detached_sends;
-  report["codecs"] = report["left_alone"] = nlohmann::ordered_json::object();
+  report["float_reduction_seconds"] = seconds_per_rank(job.float_reduction_ns, ranks);
+  report["reorder_would_pay"] = reordering_would_pay(job);
+  report["codecs"] = report["left_alone"] = report["collectives"] = nlohmann::ordered_json::object();
   for (std::size_t i = 0; i < codecs::codec_count; ++i) {
     if (job.compressed[i].messages > 0)
       report["codecs"][std::string(codecs::all_codecs[i]->name)] = json_of(job.compressed[i]);
@@ -102,6 +124,10 @@ std::string report_json(const Statistics& job, int ranks) {
     entry["reason"] = explanations[i].reason;
     if (!explanations[i].setting.empty()) entry["setting"] = explanations[i].setting;
   }
+  for_each_collective(job, [&](std::string_view collective, std::string_view algorithm, const Tally& tally) {
+    report["collectives"][std::string(collective)][std::string(algorithm)] = {{"calls", tally.messages},
+                                                                              {"bytes", tally.bytes}};
+  });
   return report.dump(2) + '\n';
 }
 

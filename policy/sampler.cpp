@@ -25,9 +25,11 @@ void Sampler::take(Content& content, std::size_t message_bytes, std::size_t samp
 }
 
 codecs::Encoding Sampler::encoding_of(const Candidate& candidate) const {
-  const bool lossy = candidate.codec == codecs::CodecId::bounded || candidate.codec == codecs::CodecId::zfp;
-  const codecs::Tolerance tolerance =
-      lossy ? codecs::tolerance_for(loss_, candidate.element, sample_) : codecs::Tolerance{};
+  codecs::Tolerance tolerance;
+  if (may_lose(candidate.codec)) {
+    tolerance = range_ ? codecs::tolerance_for(loss_, candidate.element, *range_)
+                       : codecs::tolerance_for(loss_, candidate.element, sample_);
+  }
   return codecs::encoding_for(candidate.codec, candidate.element, tolerance);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "codecs/codec.hpp"
@@ -27,7 +28,13 @@ struct Candidate {
 
 class Sampler {
  public:
-  Sampler(Clock clock, const codecs::Loss& loss) : clock_(clock), loss_(loss) {}
+  explicit Sampler(Clock clock) : clock_(clock) {}
+
+  // Without a range, the sample's own stands in for the message's.
+  void allow(const codecs::Loss& loss, const std::optional<codecs::Range>& range) {
+    loss_ = loss;
+    range_ = range;
+  }
 
   // Gathers at most `sample_bytes` from across the message.
   void take(Content& content, std::size_t message_bytes, std::size_t sample_bytes);
@@ -43,6 +50,7 @@ class Sampler {
 
   Clock clock_;
   codecs::Loss loss_;
+  std::optional<codecs::Range> range_;
   std::size_t slice_bytes_ = 0;
   std::vector<std::byte> sample_;
   std::vector<std::byte> chunk_;

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "codecs/float_scope.hpp"
+#include "policy/mvapich.hpp"
 #include "policy/values.hpp"
 
 namespace compmpi::policy {
@@ -43,11 +45,30 @@ bool parse_report(std::string_view value, Settings& settings) {
   return true;
 }
 
-constexpr Setting collective(std::string_view name) {
-  return {name, "auto", "auto or native", "This collective's algorithm. Both values mean the MPI library's.",
-          [](std::string_view value, Settings&) {
-            return lower_case(value) == "auto" || lower_case(value) == "native";
+std::optional<std::size_t> parse_count(std::string_view text) {
+  const std::optional<double> number = between(parse_number(text), 1.0, 1e6);
+  if (!number || *number != std::floor(*number)) return {};
+  return static_cast<std::size_t>(*number);
+}
+
+template <Collective Which, Algorithm... Ours>
+constexpr Setting collective(std::string_view name, std::string_view allowed, std::string_view help) {
+  return {name, "auto", allowed, help, [](std::string_view value, Settings& s) {
+            std::optional<Algorithm> named;
+            for (const Algorithm algorithm : {Algorithm::native, Ours...}) {
+              if (lower_case(value) == algorithm_names[static_cast<std::size_t>(algorithm)])
+                named = algorithm;
+            }
+            return assign_unless("auto", value, s.algorithms[Which], named);
           }};
+}
+
+bool parse_osu_algorithm(std::string_view value, std::optional<Algorithm>& to,
+                         std::initializer_list<std::pair<std::string_view, Algorithm>> names) {
+  for (const auto& [name, algorithm] : names) {
+    if (lower_case(value) == name) to = algorithm;
+  }
+  return to.has_value() || mvapich::is_mpich_algorithm(value);
 }
 
 // Ignoring these could lose what a profile wants kept exact, or a run that was meant to be recorded.
@@ -62,15 +83,15 @@ constexpr std::array table = {
     Setting{"COMPMPI_LOSSY", "off",
             "off, abs:BOUND (above 0), rel:BOUND (between 0 and 1), bits:N (1 to 52) or rate:N (1 to 64)",
             "The error allowed in large floating-point messages.",
-            [](std::string_view value, Settings& s) { return assign(s.loss, parse_loss(value)); }},
+            [](std::string_view value, Settings& s) { return assign(s.terms.loss, parse_loss(value)); }},
     Setting{"COMPMPI_CODEC", "auto", "auto, none, exact, bounded, lz4, zstd or zfp",
             "The one codec to consider. Never turns loss on.",
             [](std::string_view value, Settings& s) {
-              return assign_unless("auto", value, s.codec, parse_codec(value));
+              return assign_unless("auto", value, s.terms.codec, parse_codec(value));
             }},
     Setting{"COMPMPI_FORCE", "0", "0 or 1",
             "1: compress every eligible message, on one node too, whether or not it pays.",
-            [](std::string_view value, Settings& s) { return assign(s.force, parse_switch(value)); }},
+            [](std::string_view value, Settings& s) { return assign(s.terms.force, parse_switch(value)); }},
     Setting{"COMPMPI_MIN_SIZE", "measured", "measured, or a size such as 4096, 64K or 1MiB",
             "The smallest message to consider. measured: from 4 KiB, wherever it pays.",
             [](std::string_view value, Settings& s) {
@@ -87,16 +108,29 @@ constexpr std::array table = {
               return assign(s.init_timeout_seconds, between(parse_number(value), 1e-9, 1e9));
             }},
     Setting{"COMPMPI_REORDER", "0", "0 or 1",
-            "1: allow another order in floating-point reductions. This version never reorders.",
+            "1: floating-point reductions may be combined in our order. A lossy setting implies it.",
             [](std::string_view value, Settings& s) { return assign(s.reorder, parse_switch(value)); }},
-    collective("COMPMPI_BCAST"),
-    collective("COMPMPI_ALLGATHER"),
-    collective("COMPMPI_ALLTOALL"),
-    collective("COMPMPI_GATHER"),
-    collective("COMPMPI_SCATTER"),
-    collective("COMPMPI_ALLREDUCE"),
-    collective("COMPMPI_REDUCE"),
-    collective("COMPMPI_REDUCE_SCATTER"),
+    collective<Collective::bcast, Algorithm::chain, Algorithm::binary, Algorithm::quad, Algorithm::wide>(
+        "COMPMPI_BCAST", "auto, native, chain, binary, quad or wide", "The algorithm of MPI_Bcast."),
+    collective<Collective::allgather, Algorithm::ring, Algorithm::direct>(
+        "COMPMPI_ALLGATHER", "auto, native, ring or direct", "The algorithm of MPI_Allgather(v)."),
+    collective<Collective::alltoall, Algorithm::direct>("COMPMPI_ALLTOALL", "auto, native or direct",
+                                                        "The algorithm of MPI_Alltoall(v, w)."),
+    collective<Collective::gather, Algorithm::direct>("COMPMPI_GATHER", "auto, native or direct",
+                                                      "The algorithm of MPI_Gather(v)."),
+    collective<Collective::scatter, Algorithm::direct>("COMPMPI_SCATTER", "auto, native or direct",
+                                                       "The algorithm of MPI_Scatter(v)."),
+    collective<Collective::neighbor, Algorithm::direct>("COMPMPI_NEIGHBOR", "auto, native or direct",
+                                                        "The algorithm of the neighbourhood collectives."),
+    collective<Collective::allreduce, Algorithm::ring, Algorithm::recursive_doubling, Algorithm::binary>(
+        "COMPMPI_ALLREDUCE", "auto, native, ring, recursive_doubling or binary",
+        "The algorithm of MPI_Allreduce. Floating point also needs COMPMPI_REORDER."),
+    collective<Collective::reduce, Algorithm::chain, Algorithm::binary>(
+        "COMPMPI_REDUCE", "auto, native, chain or binary",
+        "The algorithm of MPI_Reduce. Floating point also needs COMPMPI_REORDER."),
+    collective<Collective::reduce_scatter, Algorithm::ring>(
+        "COMPMPI_REDUCE_SCATTER", "auto, native or ring",
+        "The algorithm of MPI_Reduce_scatter(_block). Floating point also needs COMPMPI_REORDER."),
     guided_mode("COMPMPI_TRACE"),
     guided_mode("COMPMPI_PROFILE"),
     Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 64 to 8K", "For tests: the length of a head.",
@@ -115,7 +149,75 @@ constexpr std::array table = {
             [](std::string_view value, Settings& s) {
               return assign(s.linger_seconds, between(parse_number(value), 0.0, 1e6));
             }},
+    Setting{"COMPMPI_TEST_NODES", "real", "real, or digits such as 00102",
+            "For tests: the node that each rank pretends to be on, repeated for further ranks.",
+            [](std::string_view value, Settings& s) {
+              s.nodes = lower_case(value) == "real" ? "" : value;
+              return s.nodes.find_first_not_of("0123456789") == std::string::npos;
+            }},
+
+    Setting{mvapich::main_switch, "0", "0 or 1", "1: follow the MVAPICH-Plus variables below.",
+            [](std::string_view value, Settings& s) { return assign(s.mvapich.enable, parse_switch(value)); }},
+    Setting{"MPIR_CVAR_COMPRESSION_ALGORITHM", "zfp", "zfp", "The codec.",
+            [](std::string_view value, Settings&) { return lower_case(value) == "zfp"; }},
+    Setting{"MPIR_CVAR_ZFP_RATE", "16", "1 to 32 for FLOAT, 1 to 64 for DOUBLE", "Bits a value.",
+            [](std::string_view value, Settings& s) {
+              return assign(s.mvapich.rate, between(parse_number(value), 1.0, 64.0));
+            }},
+    Setting{"MPIR_CVAR_COMPRESSION_DATA_TYPE", "both", "FLOAT, DOUBLE or both", "The type that is compressed.",
+            [](std::string_view value, Settings& s) {
+              if (lower_case(value) == "float") s.mvapich.element = codecs::Element::f32;
+              if (lower_case(value) == "double") s.mvapich.element = codecs::Element::f64;
+              return s.mvapich.element || lower_case(value) == "both";
+            }},
+    Setting{"MPIR_CVAR_ENABLE_PT2PT_GPU_COMPRESSION", "0", "0 or 1",
+            "1: compress point-to-point messages, in host memory too.",
+            [](std::string_view value, Settings& s) {
+              return assign(s.mvapich.point_to_point, parse_switch(value));
+            }},
+    Setting{"MPIR_CVAR_PT2PT_GPU_COMPRESSION_THRESHOLD", "1M", "a size such as 65536 or 1M",
+            "The smallest such message.",
+            [](std::string_view value, Settings& s) { return assign(s.mvapich.threshold, parse_size(value)); }},
+    Setting{"MPIR_CVAR_COMPRESSION_BUFFER_SIZE", "32M", "a size up to 1T",
+            "Times the number of buffers, this replaces the default of COMPMPI_MEMORY.",
+            [](std::string_view value, Settings& s) {
+              return assign(s.mvapich.buffer_bytes, between<std::size_t>(parse_size(value), 1, 1024 * GiB));
+            }},
+    Setting{"MPIR_CVAR_COMPRESSION_MAX_NUM_COMPRESSION_BUFFERS", "64", "1 to 1000000", "The number of buffers.",
+            [](std::string_view value, Settings& s) { return assign(s.mvapich.buffers, parse_count(value)); }},
+    Setting{"MPIR_CVAR_COMPRESSION_NUM_STREAM", "4", "1 to 1000000", "GPU streams. Host buffers use none.",
+            [](std::string_view value, Settings& s) { return assign(s.mvapich.streams, parse_count(value)); }},
+    Setting{"MPIR_CVAR_ALLTOALL_INTRA_ALGORITHM", "auto", "osu_gpu_compression, or one of MPICH's own",
+            "Compresses MPI_Alltoall.",
+            [](std::string_view value, Settings& s) {
+              return parse_osu_algorithm(value, s.mvapich.algorithms[Collective::alltoall],
+                                         {{"osu_gpu_compression", Algorithm::direct}});
+            }},
+    Setting{"MPIR_CVAR_ALLGATHER_INTRA_ALGORITHM", "auto", "osu_gpu_compression, or one of MPICH's own",
+            "Compresses MPI_Allgather.",
+            [](std::string_view value, Settings& s) {
+              return parse_osu_algorithm(value, s.mvapich.algorithms[Collective::allgather],
+                                         {{"osu_gpu_compression", Algorithm::ring}});
+            }},
+    Setting{"MPIR_CVAR_REDUCE_SCATTER_INTRA_ALGORITHM", "auto", "osu_ring_compression, or one of MPICH's own",
+            "Compresses MPI_Reduce_scatter.",
+            [](std::string_view value, Settings& s) {
+              return parse_osu_algorithm(value, s.mvapich.algorithms[Collective::reduce_scatter],
+                                         {{"osu_ring_compression", Algorithm::ring}});
+            }},
+    Setting{"MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM", "auto",
+            "osu_rsa_ring_compression, osu_rd_compression, or one of MPICH's own", "Compresses MPI_Allreduce.",
+            [](std::string_view value, Settings& s) {
+              return parse_osu_algorithm(value, s.mvapich.algorithms[Collective::allreduce],
+                                         {{"osu_rsa_ring_compression", Algorithm::ring},
+                                          {"osu_rd_compression", Algorithm::recursive_doubling}});
+            }},
 };
+
+const Setting* setting_named(std::string_view name) {
+  const auto* found = std::ranges::find(table, name, &Setting::name);
+  return found != table.end() ? found : nullptr;
+}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -140,12 +242,45 @@ std::string_view nearest_name(std::string_view name) {
 
 void add_variable(Environment& environment, std::string_view entry) {
   const std::size_t equals = entry.find('=');
-  if (entry.starts_with(prefix) && equals != std::string_view::npos) {
-    environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
-  }
+  const std::string_view name = entry.substr(0, equals);
+  if (equals != std::string_view::npos && (name.starts_with(prefix) || setting_named(name) != nullptr))
+    environment.emplace(name, entry.substr(equals + 1));
+}
+
+bool script_covers(const MvapichSettings& script, std::optional<Collective> collective) {
+  return collective ? script.algorithms[*collective].has_value() : script.point_to_point;
+}
+
+bool script_covers_anything(const MvapichSettings& script) {
+  return script.point_to_point ||
+         std::ranges::any_of(script.algorithms, [](const auto& algorithm) { return algorithm.has_value(); });
+}
+
+bool uses_zfp(const Terms& terms) {
+  return terms.codec == codecs::CodecId::zfp || terms.loss.mode == codecs::Loss::Mode::rate;
 }
 
 }  // namespace
+
+Terms Settings::terms_for(std::optional<Collective> collective, codecs::Element element,
+                          std::size_t bytes) const {
+  const bool scripted = script_covers(mvapich, collective) && is_float(element) &&
+                        mvapich.element.value_or(element) == element &&
+                        (collective || bytes >= mvapich.threshold);
+  return scripted ? mvapich.terms : terms;
+}
+
+bool Settings::may_force(std::optional<Collective> collective) const {
+  return terms.force || (mvapich.terms.force && script_covers(mvapich, collective));
+}
+
+bool Settings::may_force_anything() const {
+  return terms.force || (mvapich.terms.force && script_covers_anything(mvapich));
+}
+
+bool Settings::may_use_zfp() const {
+  return uses_zfp(terms) || (uses_zfp(mvapich.terms) && script_covers_anything(mvapich));
+}
 
 std::span<const Setting> all_settings() { return table; }
 
@@ -171,16 +306,22 @@ Environment unpack(std::string_view packed) {
   return environment;
 }
 
+std::string_view value_of(const Environment& environment, std::string_view name) {
+  const auto found = environment.find(name);
+  return found != environment.end() ? trimmed(found->second) : "";
+}
+
 ParsedSettings parse_settings(const Environment& environment) {
   const FloatScope scope;
   ParsedSettings parsed;
   for (const Setting& setting : table) setting.parse(setting.default_value, parsed.settings);
+  const bool scripted = parse_switch(value_of(environment, mvapich::main_switch)) == true;
   for (const auto& [name, text] : environment) {
     const std::string_view value = trimmed(text);
-    if (value.empty()) continue;
-    const auto* setting = std::find_if(table.begin(), table.end(),
-                                       [&key = name](const Setting& row) { return row.name == key; });
-    if (setting == table.end()) {
+    if (value.empty() || (name.starts_with(mvapich::prefix) && name != mvapich::main_switch && !scripted))
+      continue;
+    const Setting* setting = setting_named(name);
+    if (setting == nullptr) {
       parsed.warnings.push_back(name + " is not a setting; did you mean " + std::string(nearest_name(name)) +
                                 "?");
     } else if (!setting->parse(value, parsed.settings) && parsed.error.empty()) {
@@ -188,6 +329,7 @@ ParsedSettings parse_settings(const Environment& environment) {
           name + "=" + std::string(value) + " is not valid; allowed: " + std::string(setting->allowed);
     }
   }
+  if (parsed.error.empty()) parsed.error = mvapich::apply(environment, parsed.settings);
   return parsed;
 }
 

@@ -1,4 +1,4 @@
-// The COMPMPI_* settings. One table in settings.cpp gives each its name, default, parser and help.
+// The settings. One table in settings.cpp gives each its name, default, parser and help.
 #pragma once
 
 #include <map>
@@ -9,28 +9,57 @@
 #include <vector>
 
 #include "codecs/codec.hpp"
+#include "policy/collective.hpp"
 
 namespace compmpi::policy {
 
-struct Settings {
-  bool enable = false;
+// What the user allows, and demands, for one message.
+struct Terms {
   codecs::Loss loss;
-  bool reorder = false;
   std::optional<codecs::CodecId> codec;  // none: the policy chooses
   bool force = false;
+};
+
+// What an MVAPICH-Plus job script asks for: see mvapich.hpp.
+struct MvapichSettings {
+  bool enable = false;
+  double rate = 0;
+  std::optional<codecs::Element> element;  // none: float and double
+  bool point_to_point = false;
+  std::size_t threshold = 0;
+  std::size_t buffer_bytes = 0;
+  std::size_t buffers = 0;
+  std::size_t streams = 0;
+  PerCollective<std::optional<Algorithm>> algorithms;
+  Terms terms;  // of the traffic that it switches on
+};
+
+struct Settings {
+  bool enable = false;
+  Terms terms;
+  bool reorder = false;
   std::optional<std::size_t> min_size;
   std::size_t memory = 0;
   double init_timeout_seconds = 0;
   bool report = false;
-  std::string report_path;  // empty: a table on standard error
+  std::string report_path;                             // empty: a table on standard error
+  PerCollective<std::optional<Algorithm>> algorithms;  // none: chosen as the job runs
+  MvapichSettings mvapich;
 
   std::size_t head_bytes = 0;
   std::optional<std::size_t> chunk_bytes;
   double linger_seconds = 0;
+  std::string nodes;  // a digit for each rank, repeated; empty: as the MPI library says
+
+  // Without a collective, these speak of point-to-point messages.
+  Terms terms_for(std::optional<Collective> collective, codecs::Element element, std::size_t bytes) const;
+  bool may_force(std::optional<Collective> collective) const;
+
+  bool may_force_anything() const;
+  bool may_use_zfp() const;
 
   // Only a message longer than its head can be replaced by one.
   std::size_t smallest_considered() const { return std::max(min_size.value_or(4 * KiB), head_bytes + 1); }
-  bool may_use_zfp() const { return codec == codecs::CodecId::zfp || loss.mode == codecs::Loss::Mode::rate; }
 };
 
 struct Setting {
@@ -43,12 +72,15 @@ struct Setting {
 
 std::span<const Setting> all_settings();
 
-// The COMPMPI_* variables of a process, by name.
+// The variables of a process that are meant for us, by name.
 using Environment = std::map<std::string, std::string, std::less<>>;
 
 Environment process_environment();
 std::string pack(const Environment& environment);
 Environment unpack(std::string_view packed);
+
+// Without outer spaces; empty if the variable is not set.
+std::string_view value_of(const Environment& environment, std::string_view name);
 
 struct ParsedSettings {
   Settings settings;  // a bad value leaves its default

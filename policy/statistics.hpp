@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "codecs/codec.hpp"
+#include "policy/collective.hpp"
 
 namespace compmpi::policy {
 
@@ -41,6 +42,10 @@ struct Statistics {
 
   std::array<Tally, codecs::codec_count> compressed{};
   std::array<Tally, reason_count> left_alone{};
+  PerCollective<std::array<Tally, algorithm_names.size()>>
+      collectives;                           // the calls, and what each rank put in
+  std::int64_t float_reduction_ns = 0;       // in large ones between nodes that were left to the MPI library
+  std::int64_t slow_float_reduction_ns = 0;  // the part of that which was spent on slow links
   std::int64_t saved_ns = 0;
   std::int64_t detached_sends = 0;
 
@@ -49,6 +54,17 @@ struct Statistics {
   }
   void count(codecs::CodecId codec, std::size_t bytes, std::size_t wire_bytes) {
     compressed[static_cast<std::size_t>(codec)].add(one(bytes, wire_bytes));
+  }
+  void count(Collective collective, Algorithm algorithm, std::size_t bytes) {
+    collectives[collective][static_cast<std::size_t>(algorithm)].add(one(bytes, 0));
+  }
+
+  // Of messages, a collective's among them.
+  Tally total() const {
+    Tally sum;
+    for (const Tally& tally : compressed) sum.add(tally);
+    for (const Tally& tally : left_alone) sum.add(tally);
+    return sum;
   }
 
  private:

@@ -1,7 +1,6 @@
 #include <iostream>
 
 #include "policy/settings.hpp"
-#include "policy/values.hpp"
 #include "tools/commands.hpp"
 
 namespace compmpi::tools {
@@ -25,8 +24,7 @@ void print_installation() {
 void print_settings(const policy::Environment& environment) {
   std::cout << "\nSettings (rank 0's environment governs a job):\n";
   for (const policy::Setting& setting : policy::all_settings()) {
-    const auto given = environment.find(setting.name);
-    const std::string_view value = given != environment.end() ? policy::trimmed(given->second) : "";
+    const std::string_view value = policy::value_of(environment, setting.name);
     std::cout << "\n  " << setting.name << '=' << (value.empty() ? setting.default_value : value);
     if (!value.empty()) std::cout << "  (set here; the default is " << setting.default_value << ')';
     std::cout << "\n      " << setting.help << "\n      Allowed: " << setting.allowed << '\n';

@@ -67,6 +67,22 @@ bool decode(std::size_t width, Bytes tiles, double scale, MutableBytes raw) {
   return decode_tiles<std::uint64_t>(tiles, scale, raw);
 }
 
+template <class Float>
+void round_floats(const Tolerance& tolerance, Bytes values, std::byte* rounded) {
+  using Bits = hwy::MakeUnsigned<Float>;
+  if (tolerance.kind == Tolerance::Kind::absolute) {
+    round_values<Bits>(Grid<Float>(tolerance.scale, tolerance.amount), values, rounded);
+  } else if (tolerance.kind == Tolerance::Kind::bits) {
+    round_values<Bits>(Precision<Float>(static_cast<int>(tolerance.amount)), values, rounded);
+  } else {
+    std::memmove(rounded, values.data(), values.size());
+  }
+}
+
+void round_bounded(const Tolerance& tolerance, Element element, Bytes values, std::byte* rounded) {
+  (element == Element::f32 ? round_floats<float> : round_floats<double>)(tolerance, values, rounded);
+}
+
 Range range_of(Element element, Bytes values) {
   return element == Element::f32 ? finite_range_of<float>(values) : finite_range_of<double>(values);
 }
@@ -105,11 +121,16 @@ namespace block {
 HWY_EXPORT(encode_exact);
 HWY_EXPORT(encode_bounded);
 HWY_EXPORT(decode);
+HWY_EXPORT(round_bounded);
 HWY_EXPORT(range_of);
 HWY_EXPORT(checksum_of);
 HWY_EXPORT(target_name);
 
 Range finite_range(Element element, Bytes values) { return HWY_DYNAMIC_DISPATCH(range_of)(element, values); }
+
+void round_to(const Tolerance& tolerance, Element element, Bytes values, std::byte* rounded) {
+  HWY_DYNAMIC_DISPATCH(round_bounded)(tolerance, element, values, rounded);
+}
 
 std::uint32_t checksum(Bytes bytes) { return HWY_DYNAMIC_DISPATCH(checksum_of)(bytes); }
 

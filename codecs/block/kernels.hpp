@@ -8,6 +8,7 @@
 namespace compmpi::codecs::block {
 
 Range finite_range(Element element, Bytes values);
+void round_to(const Tolerance& tolerance, Element element, Bytes values, std::byte* rounded);
 std::uint32_t checksum(Bytes bytes);
 
 }  // namespace compmpi::codecs::block

@@ -101,6 +101,8 @@ class Precision : FloatBits<Float> {
     return hn::AndNot(hn::Set(d, 2 * half_ - 1), hn::Add(bits, hn::Set(d, half_)));
   }
 
+  HWY_INLINE Vector dequantise(Vector rounded) const { return rounded; }
+
   HWY_INLINE Mask surely_fine(Vector bits) const {
     return Base::ordinary(bits, std::bit_cast<Bits>(Limits::infinity()) - half_);
   }
@@ -142,6 +144,27 @@ std::optional<std::size_t> quantise_tile(const Quantiser quantiser, const Bits* 
     if (exceptions > count / 4) return {};
   }
   return exceptions;
+}
+
+// What quantise_tile() and decoding make of each value.
+template <class Bits, class Quantiser>
+void round_values(const Quantiser quantiser, Bytes values, std::byte* rounded) {
+  const Lanes<Bits> d;
+  constexpr std::size_t step = sizeof(Bits) * lanes<Bits>;
+  const auto round = [&](const std::byte* from, std::byte* to) HWY_ATTR {
+    const auto bits = hn::LoadU(d, reinterpret_cast<const Bits*>(from));
+    const auto steps = quantiser.quantise(bits);
+    auto result = quantiser.dequantise(steps);
+    if (HWY_UNLIKELY(!hn::AllTrue(d, quantiser.surely_fine(bits))))
+      result = hn::IfThenElse(quantiser.fine(bits, steps), result, bits);
+    hn::StoreU(result, d, reinterpret_cast<Bits*>(to));
+  };
+  const std::size_t whole = values.size() / step * step;
+  COMPMPI_UNROLL for (std::size_t i = 0; i < whole; i += step) round(values.data() + i, rounded + i);
+  std::array<std::byte, step> tail{};
+  std::ranges::copy(values.subspan(whole), tail.begin());
+  round(tail.data(), tail.data());
+  std::copy_n(tail.data(), values.size() - whole, rounded + whole);
 }
 
 template <class Float>

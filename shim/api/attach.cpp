@@ -2,7 +2,9 @@
 #include <cstdio>
 
 #include "shim/api/wrappers.hpp"
+#include "shim/job/hidden_variables.hpp"
 #include "shim/job/lifetime.hpp"
+#include "shim/mpi/large_collectives.hpp"
 
 namespace compmpi {
 namespace {
@@ -12,10 +14,16 @@ constexpr std::size_t arity_of(int (* /*function*/)(Arguments...)) {
   return sizeof...(Arguments);
 }
 
-int start_after(int error) {
-  if (error != MPI_SUCCESS || p2p::engine != nullptr) return error;
+template <class Initialise>
+int start_around(Initialise initialise) {
+  if (p2p::engine != nullptr) return initialise();
   try {
-    job::start();
+    policy::Environment environment;
+    {
+      const job::HiddenVariables hidden(environment);
+      if (const int error = initialise(); error != MPI_SUCCESS) return error;
+    }
+    job::start(environment);
     MPI_Errhandler initial = MPI_ERRHANDLER_NULL;  // launchers can set it
     PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &initial);
     api::errors_may_return = initial != MPI_ERRORS_ARE_FATAL;
@@ -29,21 +37,24 @@ int start_after(int error) {
 
 }  // namespace
 
-int api::Init(int* argc, char*** argv) { return start_after(native.Init(argc, argv)); }
+int api::Init(int* argc, char*** argv) {
+  return start_around([=] { return native.Init(argc, argv); });
+}
 
 int api::Init_thread(int* argc, char*** argv, int required, int* provided) {
-  return start_after(native.Init_thread(argc, argv, required, provided));
+  return start_around([=] { return native.Init_thread(argc, argv, required, provided); });
 }
 
 extern "C" [[gnu::visibility("default")]] front::Attach compmpi_attach;
 
 void compmpi_attach(const front::Function* natives, front::Function* wrappers, void (*engage)()) {
-#define COMPMPI_CONNECT(name, arity)                                      \
-  static_assert(arity_of(api::name) == (arity));                          \
-  native.name = reinterpret_cast<signature::name*>(natives[front::name]); \
+#define COMPMPI_CONNECT(name, arity)                                          \
+  static_assert(arity_of(static_cast<signature::name*>(nullptr)) == (arity)); \
+  native.name = reinterpret_cast<signature::name*>(natives[front::name]);     \
   wrappers[front::name] = reinterpret_cast<front::Function>(api::name);
   COMPMPI_CALLS(COMPMPI_CONNECT)
 #undef COMPMPI_CONNECT
+  mpi::stand_in_for_large_collectives();
   job::engage = engage;
 }
 

@@ -18,7 +18,7 @@ template <class Construct>
 int construct(MPI_Comm parent, MPI_Comm* made, const MPI_Comm* members, std::uint64_t kind, Construct call) {
   if (opening_file || not_for_us(made)) return call();
   return with_lock(parent, [&] {
-    const std::optional<std::uint64_t> id = engine->communicators.next_child_id(parent, kind);
+    const std::optional<p2p::Identity> id = engine->communicators.next_child(parent, kind);
     const int error = p2p::call_unlocked(&call);
     if (error == MPI_SUCCESS && id && *made != MPI_COMM_NULL) engine->communicators.add(*made, *members, *id);
     return error;
@@ -106,17 +106,6 @@ int File_open(MPI_Comm comm, const char* name, int mode, MPI_Info info, MPI_File
   const int error = native.File_open(comm, name, mode, info, file);
   opening_file = before;
   return error;
-}
-
-// Take what has arrived before going deaf, and finish the freed receives that the barrier vouches for.
-int Barrier(MPI_Comm comm) {
-  if (!p2p::any_active()) return native.Barrier(comm);
-  return with_lock(comm, [=] {
-    engine->operations.progress();
-    const int error = p2p::call_unlocked(native.Barrier, comm);
-    engine->operations.finish_matched_orphans();
-    return error;
-  });
 }
 
 }  // namespace compmpi::api

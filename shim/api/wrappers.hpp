@@ -1,5 +1,5 @@
 // Our version of each intercepted call. A wrapper forwards what is plainly no concern of ours in a few
-// instructions, and hands the rest to shim/p2p under the lock.
+// instructions, and hands the rest to shim/p2p or shim/collectives under the lock.
 #pragma once
 
 #include <new>
@@ -12,7 +12,13 @@
 namespace compmpi::api {
 
 #define COMPMPI_DECLARE(name, arity) signature::name name;  // NOLINT(bugprone-macro-parentheses)
-COMPMPI_CALLS(COMPMPI_DECLARE)
+COMPMPI_OTHER_CALLS(COMPMPI_DECLARE)
+#undef COMPMPI_DECLARE
+
+// These are instances of a few templates.
+#define COMPMPI_DECLARE(name, arity) \
+  extern signature::name* const name;  // NOLINT(bugprone-macro-parentheses)
+COMPMPI_COLLECTIVES(COMPMPI_DECLARE)
 #undef COMPMPI_DECLARE
 
 inline bool small_send(int count, MPI_Datatype type) {

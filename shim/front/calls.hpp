@@ -8,7 +8,31 @@
 #define COMPMPI_WITH_LARGE(X, name, arity) X(name, arity) X(name##_c, arity)
 
 // clang-format off
-#define COMPMPI_CALLS(X)                                                                        \
+#define COMPMPI_COLLECTIVES(X)                                                                  \
+  COMPMPI_WITH_LARGE(X, Bcast, 5)                                                               \
+  COMPMPI_WITH_LARGE(X, Allreduce, 6) COMPMPI_WITH_LARGE(X, Reduce, 7)                          \
+  COMPMPI_WITH_LARGE(X, Reduce_scatter, 6) COMPMPI_WITH_LARGE(X, Reduce_scatter_block, 6)       \
+  COMPMPI_WITH_LARGE(X, Allgather, 7) COMPMPI_WITH_LARGE(X, Iallgather, 8)                      \
+  COMPMPI_WITH_LARGE(X, Allgatherv, 8) COMPMPI_WITH_LARGE(X, Iallgatherv, 9)                    \
+  COMPMPI_WITH_LARGE(X, Alltoall, 7) COMPMPI_WITH_LARGE(X, Ialltoall, 8)                        \
+  COMPMPI_WITH_LARGE(X, Alltoallv, 9) COMPMPI_WITH_LARGE(X, Ialltoallv, 10)                     \
+  COMPMPI_WITH_LARGE(X, Alltoallw, 9) COMPMPI_WITH_LARGE(X, Ialltoallw, 10)                     \
+  COMPMPI_WITH_LARGE(X, Gather, 8) COMPMPI_WITH_LARGE(X, Igather, 9)                            \
+  COMPMPI_WITH_LARGE(X, Gatherv, 9) COMPMPI_WITH_LARGE(X, Igatherv, 10)                         \
+  COMPMPI_WITH_LARGE(X, Scatter, 8) COMPMPI_WITH_LARGE(X, Iscatter, 9)                          \
+  COMPMPI_WITH_LARGE(X, Scatterv, 9) COMPMPI_WITH_LARGE(X, Iscatterv, 10)                       \
+  COMPMPI_WITH_LARGE(X, Neighbor_allgather, 7)                                                  \
+  COMPMPI_WITH_LARGE(X, Ineighbor_allgather, 8)                                                 \
+  COMPMPI_WITH_LARGE(X, Neighbor_allgatherv, 8)                                                 \
+  COMPMPI_WITH_LARGE(X, Ineighbor_allgatherv, 9)                                                \
+  COMPMPI_WITH_LARGE(X, Neighbor_alltoall, 7)                                                   \
+  COMPMPI_WITH_LARGE(X, Ineighbor_alltoall, 8)                                                  \
+  COMPMPI_WITH_LARGE(X, Neighbor_alltoallv, 9)                                                  \
+  COMPMPI_WITH_LARGE(X, Ineighbor_alltoallv, 10)                                                \
+  COMPMPI_WITH_LARGE(X, Neighbor_alltoallw, 9)                                                  \
+  COMPMPI_WITH_LARGE(X, Ineighbor_alltoallw, 10)
+
+#define COMPMPI_OTHER_CALLS(X)                                                                  \
   X(Init, 2) X(Init_thread, 4)                                                                  \
   COMPMPI_WITH_LARGE(X, Send, 6) COMPMPI_WITH_LARGE(X, Ssend, 6)                                \
   COMPMPI_WITH_LARGE(X, Rsend, 6) COMPMPI_WITH_LARGE(X, Bsend, 6)                               \
@@ -34,6 +58,8 @@
   X(Comm_free, 1) X(Comm_disconnect, 1) X(Comm_set_errhandler, 2)                               \
   X(Type_free, 1) X(File_open, 5) X(Barrier, 1)
 // clang-format on
+
+#define COMPMPI_CALLS(X) COMPMPI_OTHER_CALLS(X) COMPMPI_COLLECTIVES(X)
 
 namespace compmpi::front {
 

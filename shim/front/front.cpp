@@ -21,7 +21,8 @@ using Word = std::uintptr_t;
 #define COMPMPI_LIST_5(type) COMPMPI_LIST_4(type), type a5
 #define COMPMPI_LIST_6(type) COMPMPI_LIST_5(type), type a6
 #define COMPMPI_LIST_7(type) COMPMPI_LIST_6(type), type a7
-#define COMPMPI_LIST_9(type) COMPMPI_LIST_7(type), type a8, type a9
+#define COMPMPI_LIST_8(type) COMPMPI_LIST_7(type), type a8
+#define COMPMPI_LIST_9(type) COMPMPI_LIST_8(type), type a9
 #define COMPMPI_LIST_10(type) COMPMPI_LIST_9(type), type a10
 #define COMPMPI_LIST_12(type) COMPMPI_LIST_10(type), type a11, type a12
 

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <numeric>
 #include <random>
 #include <thread>
 
@@ -69,7 +68,7 @@ class Deadline {
 // The lowest rank that has a complaint makes it, and all ranks leave.
 void stop_if_any(const std::string& complaint, const transfer::Job& job) {
   int first = complaint.empty() ? job.ranks : job.rank;
-  PMPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job.side);
+  native.Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, job.side);
   if (first == job.ranks) return;
   if (first == job.rank) std::fprintf(stderr, "compmpi: error: %s\n", complaint.c_str());
   leave_together(job);
@@ -97,20 +96,25 @@ Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t setting
   return {{words[2], words[3]}, words[4]};
 }
 
-std::vector<int> ranks_on_this_node(const transfer::Job& job) {
+// Each rank's node, named after the node's first rank.
+std::vector<int> find_nodes(const transfer::Job& job) {
+  std::vector<int> nodes(job.ranks);
+  if (const std::string& pretended = job.settings.nodes; !pretended.empty()) {
+    for (std::size_t rank = 0; rank < nodes.size(); ++rank) nodes[rank] = pretended[rank % pretended.size()];
+    return nodes;
+  }
   MPI_Comm node = MPI_COMM_NULL;
   native.Comm_split_type(job.side, MPI_COMM_TYPE_SHARED, job.rank, MPI_INFO_NULL, &node);
   MPI_Group group = MPI_GROUP_NULL;
   int size = 0;
+  const int first = 0;
   PMPI_Comm_group(node, &group);
   PMPI_Group_size(group, &size);
-  std::vector<int> in_node(size);
-  std::iota(in_node.begin(), in_node.end(), 0);
-  std::vector<int> ranks(size);
-  PMPI_Group_translate_ranks(group, size, in_node.data(), job.everyone, ranks.data());
+  PMPI_Group_translate_ranks(group, 1, &first, job.everyone, &nodes[job.rank]);
   PMPI_Group_free(&group);
   native.Comm_free(&node);
-  return ranks;
+  if (size < job.ranks) native.Allreduce(MPI_IN_PLACE, nodes.data(), job.ranks, MPI_INT, MPI_MAX, job.side);
+  return nodes;
 }
 
 std::string unmet_need(transfer::Job& job) {
@@ -125,11 +129,10 @@ std::string unmet_need(transfer::Job& job) {
 
 }  // namespace
 
-transfer::Job handshake() {
+transfer::Job handshake(policy::Environment environment) {
   transfer::Job job;
   PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-  policy::Environment environment = policy::process_environment();
   const std::string timeout_name = "COMPMPI_INIT_TIMEOUT";
   const policy::ParsedSettings own = policy::parse_settings({{timeout_name, environment[timeout_name]}});
 
@@ -138,7 +141,7 @@ transfer::Job handshake() {
   job.nonce = greeting.nonce;
   if (job.rank != 0) packed.assign(greeting.settings_bytes, '\0');
   // A broadcast would leave one-way connections: see parting.cpp.
-  PMPI_Allreduce(MPI_IN_PLACE, packed.data(), static_cast<int>(packed.size()), MPI_BYTE, MPI_BOR, job.side);
+  native.Allreduce(MPI_IN_PLACE, packed.data(), static_cast<int>(packed.size()), MPI_BYTE, MPI_BOR, job.side);
   const policy::ParsedSettings parsed = policy::parse_settings(policy::unpack(packed));
   job.settings = parsed.settings;
   for (const std::string& warning : parsed.warnings) {
@@ -147,7 +150,8 @@ transfer::Job handshake() {
   stop_if_any(!parsed.error.empty() ? parsed.error : !own.error.empty() ? own.error : unmet_need(job), job);
 
   PMPI_Comm_group(job.side, &job.everyone);
-  if (job.settings.enable) job.node_ranks = ranks_on_this_node(job);
+  if (job.settings.enable) job.nodes = find_nodes(job);
+  job.spans_nodes = std::ranges::adjacent_find(job.nodes, std::not_equal_to()) != job.nodes.end();
   int* highest_tag = nullptr;
   int found = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &found);

@@ -4,6 +4,7 @@
 #include "shim/job/parting.hpp"
 #include "shim/job/report_file.hpp"
 #include "shim/mpi/datatypes.hpp"
+#include "shim/mpi/habits.hpp"
 #include "shim/p2p/engine.hpp"
 
 namespace compmpi::job {
@@ -15,10 +16,12 @@ int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) 
   const Locked locked;
   const transfer::Job& job = engine->channel.job;
   engine->operations.close();
-  if (job.may_compress()) engine->channel.close();
+  engine->openings.close();
+  if (job.may_take_collectives()) engine->channel.close();
   if (job.follows_messages() && job.settings.report) write_report(engine->channel);
   engine->communicators.clear();
-  p2p::smallest_send = p2p::smallest_receive = std::numeric_limits<std::size_t>::max();
+  p2p::smallest_send = p2p::smallest_receive = p2p::smallest_collective =
+      std::numeric_limits<std::size_t>::max();
   leave_together(job);
   MPI_Comm side = job.side;
   MPI_Group everyone = job.everyone;
@@ -28,8 +31,8 @@ int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) 
 
 }  // namespace
 
-void start() {
-  engine = new p2p::Engine(handshake());
+void start(const policy::Environment& environment) {
+  engine = new p2p::Engine(handshake(environment));
   const transfer::Job& job = engine->channel.job;
   int threads = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&threads);
@@ -42,9 +45,11 @@ void start() {
   PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);
   PMPI_Comm_free_keyval(&keyval);
 
+  if (job.may_take_collectives()) mpi::habits.learn();
   if (job.may_compress()) p2p::smallest_receive = job.settings.head_bytes;
   if (!job.follows_messages()) return;
   p2p::smallest_send = job.settings.report ? 0 : job.settings.head_bytes;
+  p2p::smallest_collective = job.settings.report ? 0 : job.settings.smallest_considered();
   engage();
 }
 

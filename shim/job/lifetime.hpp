@@ -1,12 +1,14 @@
 // The back end's start and end.
 #pragma once
 
+#include "policy/settings.hpp"
+
 namespace compmpi::job {
 
 // From the front: routes every intercepted call to us. Until then they bypass the back end.
 inline void (*engage)() = nullptr;
 
 // After the MPI library's own MPI_Init. The end follows from within MPI_Finalize.
-void start();
+void start(const policy::Environment& environment);
 
 }  // namespace compmpi::job

@@ -8,15 +8,10 @@
 #include <chrono>
 #include <thread>
 
+#include "shim/mpi/version.hpp"
+
 namespace compmpi::job {
 namespace {
-
-bool runs_on_mpich_over_ucx() {
-  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  PMPI_Get_library_version(version.data(), &length);
-  return version.find("ch4:ucx") != std::string::npos;
-}
 
 // In a large job, touches only the pairs that small collectives use, at powers of two.
 void greet_peers(const transfer::Job& job) {
@@ -35,7 +30,7 @@ void greet_peers(const transfer::Job& job) {
 }  // namespace
 
 void leave_together(const transfer::Job& job) {
-  if (job.ranks == 1 || !runs_on_mpich_over_ucx()) return;
+  if (job.ranks == 1 || !mpi::version_mentions("ch4:ucx")) return;
   native.Barrier(job.side);  // nobody is discarding stray messages any more
   greet_peers(job);
   const auto start = std::chrono::steady_clock::now();

@@ -26,8 +26,8 @@ std::string settle_report_path(std::string& path) {
 void write_report(const transfer::Channel& channel) {
   const transfer::Job& job = channel.job;
   policy::Statistics total;
-  PMPI_Allreduce(&channel.statistics, &total, sizeof(total) / sizeof(std::int64_t), MPI_INT64_T, MPI_SUM,
-                 job.side);
+  native.Allreduce(&channel.statistics, &total, sizeof(total) / sizeof(std::int64_t), MPI_INT64_T, MPI_SUM,
+                   job.side);
   if (job.rank != 0) return;
   const std::string& path = job.settings.report_path;
   if (path.empty()) {

@@ -4,6 +4,8 @@
 
 #include <mpi.h>
 
+#include <type_traits>
+
 #include "shim/front/calls.hpp"
 
 namespace compmpi {
@@ -25,10 +27,40 @@ using Exchange = int(const void*, Count, MPI_Datatype, int, int, void*, Count, M
 template <class Count, class Result>
 using Replace = int(void*, Count, MPI_Datatype, int, int, int, int, MPI_Comm, Result*);
 
+// Collectives. `Tail` is the root, the communicator and the request, as far as the call has them.
+template <class Count>
+using Displacement = std::conditional_t<std::is_same_v<Count, int>, int, MPI_Aint>;
+template <class Count>
+using Broadcast = int(void*, Count, MPI_Datatype, int, MPI_Comm);
+template <class Count, class... Root>
+using Reduction = int(const void*, void*, Count, MPI_Datatype, MPI_Op, Root..., MPI_Comm);
+template <class Count>
+using ScatteredReduction = Reduction<const Count*>;
+template <class Count, class... Tail>
+using Even = int(const void*, Count, MPI_Datatype, void*, Count, MPI_Datatype, Tail...);
+template <class Count, class... Tail>
+using UnevenIn = int(const void*, Count, MPI_Datatype, void*, const Count*, const Displacement<Count>*,
+                     MPI_Datatype, Tail...);
+template <class Count, class... Tail>
+using UnevenOut = int(const void*, const Count*, const Displacement<Count>*, MPI_Datatype, void*, Count,
+                      MPI_Datatype, Tail...);
+template <class Count, class Offset, class Types, class... Tail>
+using UnevenAs = int(const void*, const Count*, const Offset*, Types, void*, const Count*, const Offset*,
+                     Types, Tail...);
+template <class Count, class... Tail>
+using Uneven = UnevenAs<Count, Displacement<Count>, MPI_Datatype, Tail...>;
+template <class Count, class... Tail>
+using Typed = UnevenAs<Count, Displacement<Count>, const MPI_Datatype*, Tail...>;
+template <class Count, class... Tail>
+using TypedByAddress = UnevenAs<Count, MPI_Aint, const MPI_Datatype*, Tail...>;
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define COMPMPI_COUNTED(name, shape, ...)             \
   using name = shape<int __VA_OPT__(, ) __VA_ARGS__>; \
   using name##_c = shape<MPI_Count __VA_OPT__(, ) __VA_ARGS__>
+#define COMPMPI_EXCHANGE(name, immediate, shape, ...) \
+  COMPMPI_COUNTED(name, shape, __VA_ARGS__);          \
+  COMPMPI_COUNTED(immediate, shape, __VA_ARGS__, MPI_Request*)
 #define COMPMPI_AS_DECLARED(name) using name = decltype(PMPI_##name)
 // NOLINTEND(bugprone-macro-parentheses)
 COMPMPI_COUNTED(Send, BlockingSend);
@@ -52,6 +84,25 @@ COMPMPI_COUNTED(Sendrecv, Exchange, MPI_Status);
 COMPMPI_COUNTED(Isendrecv, Exchange, MPI_Request);
 COMPMPI_COUNTED(Sendrecv_replace, Replace, MPI_Status);
 COMPMPI_COUNTED(Isendrecv_replace, Replace, MPI_Request);
+COMPMPI_COUNTED(Bcast, Broadcast);
+COMPMPI_COUNTED(Allreduce, Reduction);
+COMPMPI_COUNTED(Reduce, Reduction, int);
+COMPMPI_COUNTED(Reduce_scatter, ScatteredReduction);
+COMPMPI_COUNTED(Reduce_scatter_block, Reduction);
+COMPMPI_EXCHANGE(Allgather, Iallgather, Even, MPI_Comm);
+COMPMPI_EXCHANGE(Allgatherv, Iallgatherv, UnevenIn, MPI_Comm);
+COMPMPI_EXCHANGE(Alltoall, Ialltoall, Even, MPI_Comm);
+COMPMPI_EXCHANGE(Alltoallv, Ialltoallv, Uneven, MPI_Comm);
+COMPMPI_EXCHANGE(Alltoallw, Ialltoallw, Typed, MPI_Comm);
+COMPMPI_EXCHANGE(Gather, Igather, Even, int, MPI_Comm);
+COMPMPI_EXCHANGE(Gatherv, Igatherv, UnevenIn, int, MPI_Comm);
+COMPMPI_EXCHANGE(Scatter, Iscatter, Even, int, MPI_Comm);
+COMPMPI_EXCHANGE(Scatterv, Iscatterv, UnevenOut, int, MPI_Comm);
+COMPMPI_EXCHANGE(Neighbor_allgather, Ineighbor_allgather, Even, MPI_Comm);
+COMPMPI_EXCHANGE(Neighbor_allgatherv, Ineighbor_allgatherv, UnevenIn, MPI_Comm);
+COMPMPI_EXCHANGE(Neighbor_alltoall, Ineighbor_alltoall, Even, MPI_Comm);
+COMPMPI_EXCHANGE(Neighbor_alltoallv, Ineighbor_alltoallv, Uneven, MPI_Comm);
+COMPMPI_EXCHANGE(Neighbor_alltoallw, Ineighbor_alltoallw, TypedByAddress, MPI_Comm);
 COMPMPI_AS_DECLARED(Init);
 COMPMPI_AS_DECLARED(Init_thread);
 COMPMPI_AS_DECLARED(Probe);
@@ -93,6 +144,7 @@ using Request_get_status_any = Testany;
 using Request_get_status_all = Testall;
 using Request_get_status_some = Testsome;
 #undef COMPMPI_COUNTED
+#undef COMPMPI_EXCHANGE
 #undef COMPMPI_AS_DECLARED
 
 }  // namespace signature

@@ -21,7 +21,7 @@ void PredefinedSizes::assign(const std::vector<MPI_Datatype>& types) {
   } while (!std::ranges::all_of(types, place));
 }
 
-std::size_t message_bytes(int count, MPI_Datatype type) {
+std::size_t message_bytes(MPI_Count count, MPI_Datatype type) {
   MPI_Count bytes = 0;
   if (count <= 0 || type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return 0;
   if (PMPI_Type_size_x(type, &bytes) != MPI_SUCCESS || bytes < 0 ||

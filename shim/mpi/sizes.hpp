@@ -20,6 +20,9 @@ class PredefinedSizes {
     return __builtin_expect(entry.type == type, 1) &&
            __builtin_expect(static_cast<unsigned>(count) * entry.bytes < limit, 1);
   }
+  bool below(MPI_Count count, MPI_Datatype type, std::size_t limit) const {
+    return count == static_cast<int>(count) && below(static_cast<int>(count), type, limit);
+  }
 
  private:
   struct Entry {
@@ -36,7 +39,7 @@ class PredefinedSizes {
 inline PredefinedSizes predefined_sizes;
 
 // Zero for arguments that the MPI library is going to reject.
-std::size_t message_bytes(int count, MPI_Datatype type);
+std::size_t message_bytes(MPI_Count count, MPI_Datatype type);
 
 std::size_t received_bytes(const MPI_Status& status);
 

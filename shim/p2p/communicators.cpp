@@ -1,17 +1,29 @@
 #include "shim/p2p/communicators.hpp"
 
+#include <numeric>
+
 #include "policy/hash.hpp"
 #include "shim/mpi/lock.hpp"
 
 namespace compmpi::p2p {
 namespace {
 
-std::optional<policy::Reason> reason_to_leave_alone(const transfer::Job& job, int world_rank) {
+std::optional<policy::Reason> reason_to_leave_alone(const transfer::Job& job, MPI_Comm comm, int world_rank) {
+  const policy::Settings& settings = job.settings;
   if (world_rank == job.rank) return policy::Reason::to_self;
-  if (job.settings.codec == codecs::CodecId::none) return policy::Reason::codec_none;
-  if (!job.settings.force && std::ranges::binary_search(job.node_ranks, world_rank))
-    return policy::Reason::same_node;
+  if (settings.terms.codec == codecs::CodecId::none) return policy::Reason::codec_none;
+  const bool may_force = comm == job.side ? settings.may_force_anything() : settings.may_force({});
+  if (!may_force && job.shares_node(world_rank)) return policy::Reason::same_node;
   return {};
+}
+
+// Appends the child's number in groups of three bits, each with a fourth that says whether more follow.
+std::uint64_t lineage_of(std::uint64_t parent, std::uint64_t child) {
+  do {
+    if (parent == 0 || parent >> 32 != 0) return 0;
+    parent = parent << 4 | (child > 7 ? 8 : 0) | (child & 7);
+  } while ((child >>= 3) != 0);
+  return parent;
 }
 
 int world_rank_of(MPI_Group group, int rank, const transfer::Job& job) {
@@ -22,8 +34,9 @@ int world_rank_of(MPI_Group group, int rank, const transfer::Job& job) {
 
 }  // namespace
 
-Communicator::Communicator(const transfer::Job& job, MPI_Comm handle, MPI_Comm members, std::uint64_t id)
-    : job_(job), handle_(handle), id_(id) {
+Communicator::Communicator(const transfer::Job& job, MPI_Comm handle, MPI_Comm members,
+                           const Identity& identity)
+    : job_(job), handle_(handle), identity_(identity) {
   PMPI_Comm_group(members, &group_);
   PMPI_Group_size(group_, &size_);
   PMPI_Group_rank(group_, &own_rank_);
@@ -34,13 +47,28 @@ Communicator::~Communicator() { PMPI_Group_free(&group_); }
 const Peer& Communicator::peer(int rank) {
   if (const auto known = peers_.find(rank); known != peers_.end()) return known->second;
   const int world_rank = world_rank_of(group_, rank, job_);
-  return peers_[rank] = {world_rank, reason_to_leave_alone(job_, world_rank)};
+  return peers_[rank] = {world_rank, reason_to_leave_alone(job_, handle_, world_rank)};
+}
+
+std::vector<int> Communicator::world_ranks() const {
+  std::vector<int> own(size_);
+  std::vector<int> world(size_);
+  std::iota(own.begin(), own.end(), 0);
+  PMPI_Group_translate_ranks(group_, size_, own.data(), job_.everyone, world.data());
+  return world;
+}
+
+std::optional<int> Communicator::exchange_tag() const {
+  const std::uint64_t tag = transfer::first_exchange_tag + identity_.lineage;
+  if (identity_.lineage == 0 || tag > static_cast<std::uint64_t>(job_.highest_tag)) return {};
+  return static_cast<int>(tag);
 }
 
 Communicators::Communicators(const transfer::Job& job) : job_(job) {
   if (!job.follows_messages()) return;
-  add(MPI_COMM_WORLD, MPI_COMM_WORLD, 1);
-  add(MPI_COMM_SELF, MPI_COMM_SELF, 2);
+  add(MPI_COMM_WORLD, MPI_COMM_WORLD, {1, 1});
+  add(MPI_COMM_SELF, MPI_COMM_SELF, {2, 0});
+  add(job.side, job.side, {3, 0});
 }
 
 CommunicatorRef Communicators::find(MPI_Comm handle) const {
@@ -52,15 +80,17 @@ CommunicatorRef Communicators::find(MPI_Comm handle) const {
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it counts, in a record that it owns
-std::optional<std::uint64_t> Communicators::next_child_id(MPI_Comm parent, std::uint64_t kind) {
+std::optional<Identity> Communicators::next_child(MPI_Comm parent, std::uint64_t kind) {
   const CommunicatorRef record = find(parent);
   if (!record) return {};
-  // The communicators that come out of one split share an id, but no rank.
-  return hash_of(record->id_, kind, record->constructions_[kind]++);
+  // The communicators that come out of one split share an identity, but no rank.
+  const std::uint64_t number = record->constructions_[kind]++;
+  return Identity{hash_of(record->id(), kind, number),
+                  kind == 0 ? lineage_of(record->identity_.lineage, number) : 0};
 }
 
-void Communicators::add(MPI_Comm handle, MPI_Comm members, std::uint64_t id) {
-  by_handle_[handle] = std::make_shared<Communicator>(job_, handle, members, id);
+void Communicators::add(MPI_Comm handle, MPI_Comm members, const Identity& identity) {
+  by_handle_[handle] = std::make_shared<Communicator>(job_, handle, members, identity);
 }
 
 int Communicators::remove(MPI_Comm* handle, signature::Comm_free* free) {

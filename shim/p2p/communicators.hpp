@@ -8,7 +8,17 @@
 
 #include "shim/transfer/channel.hpp"
 
+namespace compmpi::collectives {
+class Team;
+}
+
 namespace compmpi::p2p {
+
+struct Identity {
+  std::uint64_t id;
+  // Which child of which child of MPI_COMM_WORLD it is, in few enough bits for a tag; 0 if that is unknown.
+  std::uint64_t lineage;
+};
 
 struct Peer {
   int world_rank;
@@ -18,15 +28,22 @@ struct Peer {
 class Communicator {
  public:
   // `members` is a communicator that has the same group as `handle`.
-  Communicator(const transfer::Job& job, MPI_Comm handle, MPI_Comm members, std::uint64_t id);
+  Communicator(const transfer::Job& job, MPI_Comm handle, MPI_Comm members, const Identity& identity);
   ~Communicator();
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
 
-  std::uint64_t id() const { return id_; }
+  std::uint64_t id() const { return identity_.id; }
+  int size() const { return size_; }
   int own_rank() const { return own_rank_; }
   bool has_rank(int rank) const { return rank >= 0 && rank < size_; }
   const Peer& peer(int rank);
+  std::vector<int> world_ranks() const;
+
+  // A tag of the side communicator that no other communicator of these ranks has.
+  std::optional<int> exchange_tag() const;
+
+  std::shared_ptr<collectives::Team> team;  // from the first collective that needs it
 
   // Operations outlive MPI_Comm_free.
   bool freed() const { return freed_by_ != std::thread::id(); }
@@ -37,13 +54,12 @@ class Communicator {
 
   const transfer::Job& job_;
   MPI_Comm handle_;
-  std::uint64_t id_;
+  Identity identity_;
   MPI_Group group_ = MPI_GROUP_NULL;
   int size_ = 0;
   int own_rank_ = 0;
   std::unordered_map<int, Peer> peers_;
-  std::unordered_map<std::uint64_t, std::uint64_t>
-      constructions_;  // how often each kind was made from this one
+  std::unordered_map<std::uint64_t, std::uint64_t> constructions_;  // how often each kind was made from it
   std::thread::id freed_by_;
 };
 
@@ -56,8 +72,8 @@ class Communicators {
   CommunicatorRef find(MPI_Comm handle) const;
 
   // To be called by every rank that takes part in a constructor, before it, with the same `kind`.
-  std::optional<std::uint64_t> next_child_id(MPI_Comm parent, std::uint64_t kind);
-  void add(MPI_Comm handle, MPI_Comm members, std::uint64_t id);
+  std::optional<Identity> next_child(MPI_Comm parent, std::uint64_t kind);
+  void add(MPI_Comm handle, MPI_Comm members, const Identity& identity);
 
   // Calls `free` without the lock. Attribute callbacks may still communicate meanwhile.
   int remove(MPI_Comm* handle, signature::Comm_free* free);

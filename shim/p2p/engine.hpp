@@ -7,15 +7,18 @@
 #include "shim/p2p/communicators.hpp"
 #include "shim/p2p/notes.hpp"
 #include "shim/p2p/operations.hpp"
+#include "shim/transfer/openings.hpp"
 
 namespace compmpi::p2p {
 
 struct Engine {
-  explicit Engine(transfer::Job job) : channel(std::move(job)), communicators(channel.job), notes(channel) {}
+  explicit Engine(transfer::Job job)
+      : channel(std::move(job)), openings(channel), communicators(channel.job), notes(channel) {}
 
   std::size_t head_bytes() const { return channel.job.settings.head_bytes; }
 
   transfer::Channel channel;
+  transfer::Openings openings;
   Communicators communicators;
   Notes notes;
   Operations operations;
@@ -28,6 +31,7 @@ inline Engine* engine = nullptr;
 // Read without the lock. Shorter sends, and receives with less room, are no concern of ours.
 inline std::size_t smallest_send = std::numeric_limits<std::size_t>::max();
 inline std::size_t smallest_receive = std::numeric_limits<std::size_t>::max();
+inline std::size_t smallest_collective = std::numeric_limits<std::size_t>::max();
 
 // For a call that the MPI library may keep for a long time.
 template <class Function, class... Arguments>

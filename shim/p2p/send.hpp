@@ -2,10 +2,30 @@
 #pragma once
 
 #include "shim/p2p/engine.hpp"
+#include "shim/transfer/chunk.hpp"
 
 namespace compmpi::p2p {
 
 enum class SendMode : unsigned char { standard, synchronous, ready, buffered };
+
+// A message that is encoded once for several peers, or why it is not.
+struct Encoded {
+  policy::Message message;
+  policy::Decision decision;
+  transfer::Framing framing;
+  std::vector<transfer::Chunk> chunks;
+  bool lossy = false;
+};
+
+// What a send needs to know of the collective that it is part of.
+struct CollectivePart {
+  policy::Collective collective;
+  std::uint64_t communicator;
+  bool patient = false;  // the receiver is in the same blocking call, so it cannot be stuck waiting for us
+  std::optional<codecs::Range> range;
+  std::optional<Encoded> shared;
+  bool went_compressed = false;  // the latest send
+};
 
 struct SendCall {
   SendMode mode;
@@ -16,6 +36,7 @@ struct SendCall {
   int tag;
   MPI_Comm comm;
   std::optional<codecs::Element> packed_from = {};  // for bytes that we have packed ourselves
+  CollectivePart* part = nullptr;                   // need only live until the send is posted
 };
 
 class Sender;

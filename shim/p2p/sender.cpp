@@ -8,8 +8,27 @@
 #include "shim/mpi/sizes.hpp"
 
 namespace compmpi::p2p {
+namespace {
 
 using policy::Reason;
+
+// Eager chunks pile up at a receiver that is busy elsewhere. Chunks above any eager limit cannot.
+transfer::Framing framing_for(const policy::Message& message, const policy::Decision& decision) {
+  const policy::Settings& settings = engine->channel.job.settings;
+  constexpr std::size_t paced_wire_bytes = 384 * KiB;
+  constexpr std::size_t most_chunks = 8192;
+  const bool paced =
+      decision.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) || message.bytes > 32 * MiB;
+  std::size_t bytes = decision.chunk_bytes;
+  if (paced) {
+    const std::size_t ratio = std::clamp<std::size_t>(message.bytes / (decision.wire_bytes + 1), 1, 4);
+    bytes = round_up(std::clamp(settings.memory / 32, 128 * KiB, ratio * paced_wire_bytes), 8 * KiB);
+  }
+  bytes = std::max(settings.chunk_bytes.value_or(bytes), round_up(message.bytes / most_chunks, 64));
+  return {std::min({bytes, message.bytes, codecs::max_chunk_raw_bytes}), paced};
+}
+
+}  // namespace
 
 Sender::Sender(const SendCall& call, CommunicatorRef communicator)
     : call_(call), communicator_(std::move(communicator)), bytes_(mpi::message_bytes(call.count, call.type)) {
@@ -55,70 +74,117 @@ bool Sender::begin() {
     source_.reset();
     return false;
   }
+  if (call_.part != nullptr) call_.part->went_compressed = true;
   post_head();
   return true;
 }
 
+policy::Message Sender::describe() const {
+  const CollectivePart* part = call_.part;
+  const int peer = peer_->world_rank;
+  const codecs::Element element = call_.packed_from.value_or(mpi::layout_of(call_.type).element);
+  const auto collective = part != nullptr ? std::optional(part->collective) : std::nullopt;
+  const std::uint64_t communicator = part != nullptr ? part->communicator : communicator_->id();
+  return {bytes_,
+          element,
+          peer,
+          hash_of(communicator, peer, element, std::bit_width(bytes_), collective.has_value()),
+          any_active(),
+          engine->channel.job.settings.terms_for(collective, element, bytes_),
+          part != nullptr ? part->range : std::nullopt};
+}
+
+// Leaves the chunks to encoder_.
+Encoded Sender::decide(const policy::Message& message) {
+  transfer::Channel& channel = engine->channel;
+  if (!message.terms.force && channel.job.shares_node(message.peer)) return {message, {Reason::same_node}};
+  source_.emplace(channel, transfer::UserBuffer{const_cast<void*>(call_.buffer), call_.count, call_.type,
+                                                mpi::layout_of(call_.type)});
+  Encoded encoded{message, channel.policy.decide(message, *source_)};
+  if (encoded.decision.left_alone) return encoded;
+  encoded.framing = framing_for(message, encoded.decision);
+  encoder_.emplace(channel, message, encoded.decision, encoded.framing.chunk_bytes, *source_);
+  encoded.lossy = encoder_->loses();
+  return encoded;
+}
+
+Encoded Sender::encode_for_many() {
+  Encoded encoded = decide(describe());
+  while (encoder_ && encoder_->next_bytes() > 0) encoded.chunks.push_back(encoder_->next(*source_));
+  if (source_ && source_->error() != MPI_SUCCESS) return {encoded.message, {Reason::incompressible}};
+  return encoded;
+}
+
 std::optional<Reason> Sender::prepare() {
   transfer::Channel& channel = engine->channel;
-  const policy::Settings& settings = channel.job.settings;
-  const int peer = peer_->world_rank;
-  const transfer::UserBuffer buffer{const_cast<void*>(call_.buffer), call_.count, call_.type,
-                                    mpi::layout_of(call_.type)};
-  const codecs::Element element = call_.packed_from.value_or(buffer.layout.element);
+  const policy::Message message = describe();
   channel.reap();
   awaits_match_ = call_.mode == SendMode::synchronous;
-  if (!channel.within_budget(peer)) {
+  patient_ = call_.part != nullptr && call_.part->patient;
+  if (!channel.within_budget(message.peer)) {
     // A forced lossy run must repeat, so timing may not decide what is exact. Waiting bounds the memory
     // instead.
-    if (!settings.force || !settings.loss.allowed() || !is_float(element)) return Reason::memory;
+    if (!message.terms.force || !message.terms.loss.allowed() || !is_float(message.element))
+      return Reason::memory;
     awaits_match_ = true;
   }
-  const policy::Message message{bytes_, element, peer,
-                                hash_of(communicator_->id(), peer, element, std::bit_width(bytes_)),
-                                any_active()};
-  source_.emplace(channel, buffer);
-  const policy::Decision decision = channel.policy.decide(message, *source_);
-  if (decision.left_alone) return decision.left_alone;
-  auto outgoing = std::make_shared<transfer::Outgoing>(channel, message, decision, *source_);
-  if (source_->error() != MPI_SUCCESS)
+  const bool shared = call_.part != nullptr && call_.part->shared;
+  if (shared && !message.terms.force && channel.job.shares_node(message.peer)) return Reason::same_node;
+  const Encoded own = shared ? Encoded{} : decide(message);
+  const Encoded& encoded = shared ? *call_.part->shared : own;
+  if (encoded.decision.left_alone) return encoded.decision.left_alone;
+  first_chunk_ = shared ? encoded.chunks.front() : encoder_->next(*source_);
+  if (source_ && source_->error() != MPI_SUCCESS)
     return Reason::incompressible;  // the plain send will say what is wrong
-  if (!channel.has_free_slot()) return Reason::memory;
-  outgoing_ = std::move(outgoing);
+  if (!channel.has_spare_slot()) return Reason::memory;
+  outgoing_ = std::make_shared<transfer::Outgoing>(channel, message, encoded.decision, encoded.framing,
+                                                   transfer::Outgoing::Lesson::link_and_codec);
   return {};
 }
 
 void Sender::post_head() {
   const std::uint32_t slot = engine->channel.adopt(outgoing_);
-  const Bytes head = outgoing_->make_head(slot, engine->notes.announce(peer_->world_rank, stream(), bytes_));
+  const Bytes head =
+      outgoing_->make_head(slot, engine->notes.announce(peer_->world_rank, stream(), bytes_), first_chunk_);
   // Only a synchronous send tells when it has matched. A head with no chunks behind it just has to leave.
-  const bool synchronous = awaits_match_ || !outgoing_->fits_in_head();
+  const bool synchronous = awaits_match_ || !outgoing_->fits_in_head(first_chunk_);
   awaits_match_ = awaits_match_ || !synchronous;
   error_ = (synchronous ? native.Issend : native.Isend)(head.data(), static_cast<int>(head.size()), MPI_BYTE,
                                                         call_.destination, call_.tag, call_.comm,
                                                         outgoing_->head_request());
-  if (error_ == MPI_SUCCESS) outgoing_->post_next(*source_);
+  if (error_ == MPI_SUCCESS) outgoing_->post(std::move(first_chunk_));
+}
+
+void Sender::post_next() {
+  if (!encoder_) return outgoing_->post(call_.part->shared->chunks[++chunks_taken_]);
+  if (std::optional<transfer::Chunk> chunk = encoder_->try_next(*source_)) {
+    outgoing_->post(std::move(*chunk));
+  } else if (outgoing_->poll()) {  // else a buffer comes free once the receiver has taken a chunk
+    outgoing_->post(encoder_->next(*source_));
+  }
 }
 
 void Sender::post_all() {
   while (!outgoing_->all_posted()) {
     outgoing_->poll();
-    outgoing_->post_next(*source_);
+    post_next();
     engine->operations.progress();
   }
   release_source();
 }
 
+bool Sender::receiver_stalled() { return !patient_ && outgoing_->receiver_stalled(); }
+
 void Sender::release_source() {
-  if (source_->error() != MPI_SUCCESS) error_ = mpi::raise(call_.comm, source_->error());
+  if (source_ && source_->error() != MPI_SUCCESS) error_ = mpi::raise(call_.comm, source_->error());
   source_.reset();
 }
 
 void Sender::linger() {
   while (!outgoing_->all_posted()) {
     outgoing_->poll();
-    if (outgoing_->window_open() || outgoing_->receiver_stalled()) {
-      outgoing_->post_next(*source_);
+    if (outgoing_->window_open() || receiver_stalled()) {
+      post_next();
     } else {
       state_lock.relax();
     }
@@ -130,7 +196,7 @@ void Sender::linger() {
 
 bool Sender::done() {
   if (detached_) return true;
-  return (outgoing_->poll() || outgoing_->receiver_stalled()) && (!awaits_match_ || outgoing_->head_done());
+  return (outgoing_->poll() || receiver_stalled()) && (!awaits_match_ || outgoing_->head_done());
 }
 
 }  // namespace compmpi::p2p

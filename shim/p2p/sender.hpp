@@ -1,7 +1,9 @@
 #pragma once
 
 #include "shim/p2p/send.hpp"
+#include "shim/transfer/encoder.hpp"
 #include "shim/transfer/outgoing.hpp"
+#include "shim/transfer/packed.hpp"
 
 namespace compmpi::p2p {
 
@@ -24,6 +26,9 @@ class Sender {
   bool is_literal() const { return concerns_us() && bytes_ == engine->head_bytes(); }
   int error() const { return error_; }
 
+  // In place of begin(): the message, ready to be sent to this peer and to others.
+  Encoded encode_for_many();
+
   // Either encodes the rest at once, or does so at the receiver's pace until done().
   void post_all();
   void linger();
@@ -36,8 +41,12 @@ class Sender {
 
  private:
   std::optional<policy::Reason> obstacle() const;
+  policy::Message describe() const;
+  Encoded decide(const policy::Message& message);
   std::optional<policy::Reason> prepare();
   void post_head();
+  void post_next();
+  bool receiver_stalled();
   void release_source();
   Stream stream() const;
 
@@ -46,7 +55,11 @@ class Sender {
   std::size_t bytes_;
   const Peer* peer_ = nullptr;
   std::optional<transfer::PackedReader> source_;
+  std::optional<transfer::Encoder> encoder_;  // unless the chunks are shared
+  transfer::Chunk first_chunk_;
+  std::size_t chunks_taken_ = 0;
   std::shared_ptr<transfer::Outgoing> outgoing_;
+  bool patient_ = false;
   bool awaits_match_ = false;
   bool detached_ = false;
   int error_ = MPI_SUCCESS;

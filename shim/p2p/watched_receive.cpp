@@ -35,9 +35,9 @@ void WatchedReceive::look() {
 
 Operation::State WatchedReceive::advance(bool may_look) {
   if (state_ == State::waiting && may_look) look();
-  if (state_ == State::working && incoming_->advance()) {
-    if (error_ == MPI_SUCCESS) error_ = incoming_->error();
-    incoming_.reset();
+  if (state_ == State::working && delivery_->advance()) {
+    if (error_ == MPI_SUCCESS) error_ = delivery_->error();
+    delivery_.reset();
     state_ = State::ready;
   }
   return state_;
@@ -80,7 +80,7 @@ void WatchedReceive::take_head(const Peer& peer, const Stream& stream, Bytes hea
   const transfer::Meter& meter = engine->channel.meter;
   const std::int64_t before_head_ns = meter.read().waited_ns - surely_waited_ns;
   const bool on_time = posted_.waited_ns <= before_head_ns && meter.attentive_since(before_head_ns);
-  incoming_ = std::make_unique<transfer::Incoming>(engine->channel, peer.world_rank, head, buffer_, on_time);
+  delivery_ = std::make_unique<transfer::Delivery>(engine->channel, peer.world_rank, head, buffer_, on_time);
   engine->notes.claim_head(peer.world_rank, stream, descriptor.serial);
   true_bytes_ = std::min<std::size_t>(descriptor.message_bytes, buffer_.bytes());
   if (descriptor.message_bytes > buffer_.bytes()) error_ = MPI_ERR_TRUNCATE;

@@ -23,6 +23,8 @@ class WatchedReceive final : public Operation {
 
   bool could_claim(const Stream& stream) const;
 
+  bool came_compressed() const { return true_bytes_.has_value(); }
+
   // Sees whether the message has come, and claims its note. Unlike advance(), this keeps the lock.
   void look();
 
@@ -46,7 +48,7 @@ class WatchedReceive final : public Operation {
 
   State state_ = State::waiting;
   transfer::Meter::Reading posted_;
-  std::unique_ptr<transfer::Incoming> incoming_;
+  std::unique_ptr<transfer::Delivery> delivery_;
   std::optional<std::size_t> true_bytes_;
   int error_ = MPI_SUCCESS;
 };

@@ -46,7 +46,7 @@ bool Channel::within_budget(int peer) const {
   // Many ranks may be sending to the same one, so each takes a share; but enough of one to fill a socket.
   const std::size_t share = std::max(sending_budget(job) / job.ranks, 8 * MiB);
   const auto held = held_by_peer_.find(peer);
-  return has_free_slot() && held_bytes_ <= sending_budget(job) &&
+  return has_spare_slot() && held_bytes_ <= sending_budget(job) &&
          (held == held_by_peer_.end() || held->second < share);
 }
 

@@ -24,14 +24,18 @@ struct Job {
   int highest_tag = 0;
   int rank = 0;
   int ranks = 0;
-  std::vector<int> node_ranks;  // sorted, this one included
+  std::vector<int> nodes;  // by rank: equal for the ranks of one node
+  bool spans_nodes = false;
   Nonce nonce{};
 
-  bool may_compress() const {
-    const bool one_node = node_ranks.size() == static_cast<std::size_t>(ranks);
-    return settings.enable && settings.codec != codecs::CodecId::none && (settings.force || !one_node);
+  bool shares_node(int peer) const { return nodes[peer] == nodes[rank]; }
+  bool may_take_collectives() const {
+    return settings.enable && (spans_nodes || settings.may_force_anything());
   }
-  bool follows_messages() const { return may_compress() || (settings.enable && settings.report); }
+  bool may_compress() const {
+    return may_take_collectives() && settings.terms.codec != codecs::CodecId::none;
+  }
+  bool follows_messages() const { return may_take_collectives() || (settings.enable && settings.report); }
 };
 
 class Channel {
@@ -44,8 +48,8 @@ class Channel {
   policy::Policy policy;
   policy::Statistics statistics;
   std::size_t receiving_bytes = 0;  // in posted chunk buffers
-  std::int64_t unreceived_messages =
-      0;  // sent less received on the side communicator; sums to 0 when it is empty
+  // Sent less received on the side communicator. It sums to 0 when that is empty.
+  std::int64_t unreceived_messages = 0;
 
   // Sends a small record without waiting for it.
   template <class Record>
@@ -61,8 +65,11 @@ class Channel {
   std::size_t held_bytes() const { return held_bytes_; }
 
   // Keeps the transfer until it is over, which may be long after its send has returned. Returns its slot.
-  bool has_free_slot() const { return !free_slots_.empty() || slots_.size() < slot_count; }
   std::uint32_t adopt(std::shared_ptr<Outgoing> transfer);
+  std::size_t free_slots() const { return free_slots_.size() + slot_count - slots_.size(); }
+
+  // A pipelined collective cannot fall back on a plain send, so some slots are kept for those.
+  bool has_spare_slot() const { return free_slots() > slot_count / 4; }
 
   // Takes in receipts, and lets go of finished transfers.
   void reap();
@@ -73,7 +80,7 @@ class Channel {
  private:
   struct Parcel {
     MPI_Request request;
-    std::array<std::byte, 64> bytes;
+    std::array<std::byte, sizeof(Opening)> bytes;
   };
 
   void post_bytes(int peer, int tag, Bytes record);

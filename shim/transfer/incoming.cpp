@@ -5,6 +5,14 @@
 #include "shim/mpi/sizes.hpp"
 
 namespace compmpi::transfer {
+namespace {
+
+Bytes prefix_in(Bytes head) {
+  const Bytes room = head.subspan(sizeof(Descriptor));
+  return room.first(std::min<std::size_t>(load<Descriptor>(head.data()).first_chunk_bytes, room.size()));
+}
+
+}  // namespace
 
 bool is_head(const Channel& channel, Bytes bytes) { return load<Nonce>(bytes.data()) == channel.job.nonce; }
 
@@ -15,81 +23,98 @@ bool is_intact(const Descriptor& descriptor) {
          descriptor.first_chunk_bytes <= codecs::max_chunk_bytes(descriptor.chunk_bytes);
 }
 
-Incoming::Incoming(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time)
+Incoming::Incoming(Channel& channel, int peer, const Descriptor& descriptor, Bytes prefix,
+                   const Manner& manner)
     : channel_(channel),
       peer_(peer),
-      descriptor_(load<Descriptor>(head.data())),
-      writer_(channel, destination, descriptor_.message_bytes),
-      chunks_(divide_up<std::size_t>(descriptor_.message_bytes, descriptor_.chunk_bytes)),
-      on_time_(on_time),
+      descriptor_(descriptor),
+      manner_(manner),
+      chunks_(divide_up<std::size_t>(descriptor.message_bytes, descriptor.chunk_bytes)),
       at_head_(channel.meter.read()),
       at_last_arrival_(at_head_) {
-  // The head may lie in the very buffer that is about to be decoded into.
-  const Bytes prefix =
-      head.subspan(sizeof(Descriptor),
-                   std::min<std::size_t>(descriptor_.first_chunk_bytes, head.size() - sizeof(Descriptor)));
-  Buffer first = channel_.pool.take(codecs::max_chunk_bytes(descriptor_.chunk_bytes));
-  std::ranges::copy(prefix, first.get());
-  expect(std::move(first), prefix.size());
+  if (!prefix.empty()) {  // it may lie in the very buffer that is about to be decoded into
+    Buffer first = channel_.pool.take(room_for(descriptor_.chunk_bytes));
+    std::ranges::copy(prefix, first.get());
+    expect(std::move(first), prefix.size());
+  }
   fill_window();
 }
 
-std::size_t Incoming::raw_bytes_of(std::size_t chunk) const {
-  return std::min<std::size_t>(descriptor_.chunk_bytes,
-                               descriptor_.message_bytes - chunk * descriptor_.chunk_bytes);
+std::size_t Incoming::room_for(std::size_t raw_bytes) const {
+  return manner_.bare ? raw_bytes : codecs::max_chunk_bytes(raw_bytes);
 }
 
 void Incoming::expect(Buffer buffer, std::size_t prefix_bytes) {
-  const std::size_t chunk = expected_chunks_++;
-  Expected& expected = expected_[chunk % window] = {std::move(buffer), prefix_bytes};
-  channel_.receiving_bytes += capacity_of(expected.buffer);
-  if (chunk == 0 && prefix_bytes == descriptor_.first_chunk_bytes) return;
-  native.Irecv(expected.buffer.get() + prefix_bytes,
-               static_cast<int>(codecs::max_chunk_bytes(raw_bytes_of(chunk)) - prefix_bytes), MPI_BYTE, peer_,
+  const std::size_t offset = expected_chunks_ * descriptor_.chunk_bytes;
+  const std::size_t raw_bytes =
+      std::min<std::size_t>(descriptor_.chunk_bytes, descriptor_.message_bytes - offset);
+  std::byte* place = buffer ? buffer.get() : manner_.landing + offset;
+  const std::size_t capacity = capacity_of(buffer);
+  Expected& expected = expected_[expected_chunks_++ % window] = {
+      {std::move(buffer), {place, prefix_bytes}, raw_bytes}, capacity};
+  channel_.receiving_bytes += capacity;
+  if (prefix_bytes > 0 && prefix_bytes == descriptor_.first_chunk_bytes) return;
+  native.Irecv(place + prefix_bytes, static_cast<int>(room_for(raw_bytes) - prefix_bytes), MPI_BYTE, peer_,
                chunk_tag(descriptor_.slot), channel_.job.side, &expected.request);
   --channel_.unreceived_messages;
 }
 
 void Incoming::fill_window() {
-  while (expected_chunks_ < std::min(chunks_, decoded_chunks_ + window)) {
-    const bool needed = expected_chunks_ == decoded_chunks_;
-    if (!needed && channel_.receiving_bytes > channel_.job.settings.memory / 8) return;
-    const std::size_t bytes = codecs::max_chunk_bytes(descriptor_.chunk_bytes);
-    Buffer buffer = needed ? channel_.pool.take(bytes) : channel_.pool.try_take(bytes);
-    if (!buffer) return;
+  while (expected_chunks_ < std::min(chunks_, taken_chunks_ + window)) {
+    Buffer buffer;
+    if (manner_.landing == nullptr) {
+      const bool needed = expected_chunks_ == taken_chunks_;
+      if (!needed && channel_.receiving_bytes > channel_.job.settings.memory / 8) return;
+      const std::size_t bytes = room_for(descriptor_.chunk_bytes);
+      buffer = needed ? channel_.pool.take(bytes) : channel_.pool.try_take(bytes);
+      if (!buffer) return;
+    }
     expect(std::move(buffer), 0);
   }
 }
 
-bool Incoming::advance() {
-  if (advancing_) return false;
-  while (decoded_chunks_ < chunks_) {
-    Expected& next = expected_[decoded_chunks_ % window];
-    std::size_t bytes = 0;
-    if (next.request != MPI_REQUEST_NULL) {
-      int arrived = 0;
-      MPI_Status status;
-      bool failed = false;
-      channel_.meter.time_transport(
-          [&] { failed = native.Test(&next.request, &arrived, &status) != MPI_SUCCESS; });
-      if (arrived == 0 && !failed) return false;
-      if (!failed) bytes = mpi::received_bytes(status);
-      note_arrival(bytes, next.buffer.get());
-    }
-    decode({next.buffer.get(), next.prefix_bytes + bytes});
-    channel_.receiving_bytes -= capacity_of(next.buffer);
-    next.buffer.reset();
-    if (++decoded_chunks_ == chunks_) send_receipt();
-    fill_window();
-  }
-  return true;
+const Chunk* Incoming::front() {
+  Expected& next = expected_[taken_chunks_ % window];
+  if (next.request == MPI_REQUEST_NULL) return &next.chunk;
+  int arrived = 0;
+  MPI_Status status;
+  bool failed = false;
+  channel_.meter.time_transport(
+      [&] { failed = native.Test(&next.request, &arrived, &status) != MPI_SUCCESS; });
+  if (arrived == 0 && !failed) return nullptr;
+  const std::size_t bytes = failed ? 0 : mpi::received_bytes(status);
+  next.request = MPI_REQUEST_NULL;
+  next.chunk.bytes = {next.chunk.bytes.data(), failed ? 0 : next.chunk.bytes.size() + bytes};
+  if (manner_.timed) note_arrival(next.chunk, bytes);
+  return &next.chunk;
 }
 
-void Incoming::note_arrival(std::size_t bytes, const std::byte* chunk) {
+int Incoming::decode_front(std::byte* raw) {
+  const Chunk& chunk = expected_[taken_chunks_ % window].chunk;
+  bool intact = chunk.bytes.size() == chunk.raw_bytes;
+  if (!manner_.bare) {
+    decode_ns_ += channel_.meter.time_codec([&] {
+      intact = codecs::decode_chunk(chunk.bytes, {raw, chunk.raw_bytes});
+    });
+  } else if (chunk.bytes.data() != raw) {
+    std::ranges::copy(chunk.bytes, raw);
+  }
+  return intact ? MPI_SUCCESS : damaged_message_error();
+}
+
+void Incoming::pop() {
+  Expected& taken = expected_[taken_chunks_++ % window];
+  channel_.receiving_bytes -= taken.capacity;
+  taken = {};
+  if (done()) send_receipt();
+  fill_window();
+}
+
+void Incoming::note_arrival(const Chunk& chunk, std::size_t bytes) {
   channel_.meter.add_arrival(bytes);
   // A message that starts with stored chunks does so to have them timed, with no codec in the way.
-  const bool stored = load<codecs::ChunkHeader>(chunk).codec == codecs::CodecId::none;
-  if (decoded_chunks_ == 0) starts_stored_ = stored;
+  const bool stored = chunk.bytes.size() >= chunk.raw_bytes;
+  if (taken_chunks_ == 0) starts_stored_ = stored;
   if (starts_stored_ && !stored) timing_over_ = true;
   if (timing_over_) return;
   ++timed_chunks_;
@@ -99,18 +124,10 @@ void Incoming::note_arrival(std::size_t bytes, const std::byte* chunk) {
   at_last_arrival_ = now;
 }
 
-void Incoming::decode(Bytes chunk) {
-  if (error_ != MPI_SUCCESS) return;  // the rest is only drained, so that the sender finishes
-  const MutableBytes raw = writer_.prepare(raw_bytes_of(decoded_chunks_));
-  bool intact = false;
-  advancing_ = true;
-  decode_ns_ += channel_.meter.time_codec([&] { intact = codecs::decode_chunk(chunk, raw); });
-  advancing_ = false;
-  error_ = intact ? writer_.commit(raw.size()) : damaged_message_error();
-}
-
 void Incoming::send_receipt() {
+  if (!manner_.timed) return channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{});
   const FloatScope scope;
+  if (manner_.bare) channel_.meter.add_plain_wait(peer_, descriptor_.message_bytes, at_head_);
   // One gap far longer than the others is a time when the sender was busy elsewhere.
   Meter::Reading span = at_last_arrival_ - at_head_;
   const auto other_gaps = static_cast<std::int64_t>(timed_chunks_) - 1;
@@ -122,9 +139,28 @@ void Incoming::send_receipt() {
                                 0,
                                 static_cast<double>(span.transport_ns),
                                 channel_.meter.take_plain_ns_per_byte(peer_, descriptor_.message_bytes),
-                                on_time_ && channel_.meter.attentive_since(at_head_.waited_ns)};
+                                manner_.on_time && channel_.meter.attentive_since(at_head_.waited_ns)};
   channel_.policy.observe_inbound(peer_, descriptor_.message_bytes, arrival);
   channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{arrival, static_cast<double>(decode_ns_)});
+}
+
+Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time)
+    : writer_(channel, destination, load<Descriptor>(head.data()).message_bytes),
+      incoming_(channel, peer, load<Descriptor>(head.data()), prefix_in(head), {on_time}) {}
+
+bool Delivery::advance() {
+  if (advancing_) return false;
+  for (; !incoming_.done(); incoming_.pop()) {
+    const Chunk* chunk = incoming_.front();
+    if (chunk == nullptr) return false;
+    if (error_ != MPI_SUCCESS) continue;  // the rest is only drained, so that the sender finishes
+    const MutableBytes raw = writer_.prepare(chunk->raw_bytes);
+    advancing_ = true;
+    error_ = incoming_.decode_front(raw.data());
+    advancing_ = false;
+    if (error_ == MPI_SUCCESS) error_ = writer_.commit(raw.size());
+  }
+  return true;
 }
 
 int damaged_message_error() {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "shim/transfer/chunk.hpp"
 #include "shim/transfer/packed.hpp"
 
 namespace compmpi::transfer {
@@ -10,48 +11,54 @@ namespace compmpi::transfer {
 // Whether these bytes, which are as long as a head, are one.
 bool is_head(const Channel& channel, Bytes bytes);
 
-// Whether a head's descriptor can be trusted.
+// Whether a descriptor can be trusted.
 bool is_intact(const Descriptor& descriptor);
 
 // An MPI error code of class MPI_ERR_OTHER, with a text of its own.
 int damaged_message_error();
 
+// One message's chunks, in order, as they arrive.
 class Incoming {
  public:
-  // `on_time`: this rank was waiting for the head when it came.
-  Incoming(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time);
+  struct Manner {
+    bool on_time = false;  // this rank was waiting when the message was announced
+    bool timed = true;     // it crosses a link
+    bool bare = false;
+    std::byte* landing = nullptr;  // where a bare message is wanted, if anywhere
+  };
 
-  // Decodes what has arrived. True once the whole message has been taken, whatever error() says.
-  bool advance();
-  int error() const { return error_; }
+  // `prefix` is the start of the first chunk.
+  Incoming(Channel& channel, int peer, const Descriptor& descriptor, Bytes prefix, const Manner& manner);
+
+  // Null until the next chunk has arrived. It is empty if it was lost.
+  const Chunk* front();
+  int decode_front(std::byte* raw);
+  void pop();
+  bool done() const { return taken_chunks_ == chunks_; }
 
  private:
   struct Expected {
-    Buffer buffer;
-    std::size_t prefix_bytes = 0;  // that came in the head
+    Chunk chunk;  // until it has arrived, the bytes are those that came in the head
+    std::size_t capacity = 0;
     MPI_Request request = MPI_REQUEST_NULL;
   };
   static constexpr std::size_t window = 6;
 
-  std::size_t raw_bytes_of(std::size_t chunk) const;
+  std::size_t room_for(std::size_t raw_bytes) const;
   void expect(Buffer buffer, std::size_t prefix_bytes);
   void fill_window();
-  void note_arrival(std::size_t bytes, const std::byte* chunk);
-  void decode(Bytes chunk);
+  void note_arrival(const Chunk& chunk, std::size_t bytes);
   void send_receipt();
 
   Channel& channel_;
   int peer_;
   Descriptor descriptor_;
-  PackedWriter writer_;
+  Manner manner_;
   std::size_t chunks_;
   std::size_t expected_chunks_ = 0;
-  std::size_t decoded_chunks_ = 0;
+  std::size_t taken_chunks_ = 0;
   std::array<Expected, window> expected_;  // a ring
-  bool advancing_ = false;                 // by a thread that has let go of the lock to decode
-  int error_ = MPI_SUCCESS;
 
-  bool on_time_;
   bool starts_stored_ = false;
   bool timing_over_ = false;
   std::size_t timed_chunks_ = 0;
@@ -59,6 +66,22 @@ class Incoming {
   Meter::Reading at_last_arrival_;
   Meter::Reading longest_gap_;
   std::int64_t decode_ns_ = 0;
+};
+
+// Decodes the message behind a head into the program's buffer.
+class Delivery {
+ public:
+  Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time);
+
+  // Decodes what has arrived. True once the whole message has been taken, whatever error() says.
+  bool advance();
+  int error() const { return error_; }
+
+ private:
+  PackedWriter writer_;
+  Incoming incoming_;
+  bool advancing_ = false;  // by a thread that has let go of the lock to decode
+  int error_ = MPI_SUCCESS;
 };
 
 }  // namespace compmpi::transfer

@@ -86,6 +86,10 @@ class Meter {
   // An uncompressed message has arrived for a receive that was posted at `posted`.
   void add_plain_message(int peer, std::size_t bytes, const Reading& posted) {
     add_arrival(bytes);
+    add_plain_wait(peer, bytes, posted);
+  }
+
+  void add_plain_wait(int peer, std::size_t bytes, const Reading& posted) {
     auto& waits = plain_waits_[key_of(peer, bytes)];
     std::shift_right(waits.begin(), waits.end(), 1);
     waits[0] = read() - posted;

@@ -11,96 +11,58 @@ constexpr std::size_t paced_window = 6;
 }  // namespace
 
 Outgoing::Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision,
-                   PackedReader& source)
-    : channel_(channel), message_(message), decision_(decision), head_(channel.job.settings.head_bytes) {
-  size_chunks();
-  encoding_ = codecs::encoding_for(decision.choice.candidate.codec, decision.choice.candidate.element,
-                                   tolerance_of(source));
-  first_chunk_ = channel_.pool.take(codecs::encode_room(chunk_bytes_));
-  first_chunk_bytes_ = encode_next(source, first_chunk_.get());
-}
+                   const Framing& framing, Lesson lesson)
+    : channel_(channel), message_(message), decision_(decision), framing_(framing), lesson_(lesson) {}
 
-void Outgoing::size_chunks() {
-  const policy::Settings& settings = channel_.job.settings;
-  // Eager chunks pile up at a receiver that is busy elsewhere. Chunks above any eager limit cannot.
-  constexpr std::size_t paced_wire_bytes = 384 * KiB;
-  constexpr std::size_t most_chunks = 8192;
-  paced_ = decision_.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) ||
-           message_.bytes > 32 * MiB;
-  std::size_t bytes = decision_.chunk_bytes;
-  if (paced_) {
-    const std::size_t ratio = std::clamp<std::size_t>(message_.bytes / (decision_.wire_bytes + 1), 1, 4);
-    bytes = round_up(std::clamp(settings.memory / 32, 128 * KiB, ratio * paced_wire_bytes), 8 * KiB);
-  }
-  bytes = std::max(settings.chunk_bytes.value_or(bytes), round_up(message_.bytes / most_chunks, 64));
-  chunk_bytes_ = std::min({bytes, message_.bytes, codecs::max_chunk_raw_bytes});
-}
-
-codecs::Tolerance Outgoing::tolerance_of(PackedReader& source) {
-  const codecs::Loss& loss = channel_.job.settings.loss;
-  const policy::Candidate& candidate = decision_.choice.candidate;
-  if (candidate.codec != codecs::CodecId::bounded && candidate.codec != codecs::CodecId::zfp) return {};
-  const FloatScope scope;
-  codecs::Range range;
-  for (std::size_t offset = 0; loss.mode == codecs::Loss::Mode::relative && offset < message_.bytes;
-       offset += MiB) {
-    const Bytes piece = source.read(offset, std::min(MiB, message_.bytes - offset));
-    encode_ns_ +=
-        channel_.meter.time_codec([&] { range.include(codecs::finite_range(candidate.element, piece)); });
-  }
-  return codecs::tolerance_for(loss, candidate.element, range);
-}
-
-std::size_t Outgoing::encode_next(PackedReader& source, std::byte* chunk) {
-  const Bytes raw = source.read(encoded_bytes_, std::min(chunk_bytes_, message_.bytes - encoded_bytes_));
-  const codecs::Encoding encoding = encoded_bytes_ < decision_.stored_bytes ? codecs::Encoding{} : encoding_;
-  std::size_t bytes = 0;
-  encode_ns_ += channel_.meter.time_codec([&] { bytes = codecs::encode_chunk(encoding, raw, chunk); });
-  encoded_bytes_ += raw.size();
-  return bytes;
-}
-
-Bytes Outgoing::make_head(std::uint32_t slot, std::uint64_t serial) {
+Descriptor Outgoing::describe(std::uint32_t slot, std::uint64_t serial) {
   slot_ = slot;
   at_head_ = channel_.meter.read();
   Descriptor descriptor{channel_.job.nonce,
                         serial,
                         message_.bytes,
-                        static_cast<std::uint32_t>(chunk_bytes_),
-                        static_cast<std::uint32_t>(first_chunk_bytes_),
+                        static_cast<std::uint32_t>(framing_.chunk_bytes),
+                        0,
                         slot,
                         0};
   descriptor.checksum = checksum_of(descriptor);
-  std::copy_n(first_chunk_.get(), std::min(first_chunk_bytes_, head_room()), store(head_.data(), descriptor));
-  count(head_.size());
+  count(sizeof(descriptor));
+  return descriptor;
+}
+
+Bytes Outgoing::make_head(std::uint32_t slot, std::uint64_t serial, const Chunk& first) {
+  Descriptor descriptor = describe(slot, serial);
+  descriptor.first_chunk_bytes = static_cast<std::uint32_t>(first.bytes.size());
+  descriptor.checksum = checksum_of(descriptor);
+  head_.resize(channel_.job.settings.head_bytes);
+  bytes_in_head_ = std::min(first.bytes.size(), head_room());
+  std::copy_n(first.bytes.begin(), bytes_in_head_, store(head_.data(), descriptor));
+  count(head_room());
   return head_;
 }
 
-void Outgoing::post_next(PackedReader& source) {
-  if (first_chunk_) {
-    Buffer chunk = std::move(first_chunk_);
-    if (first_chunk_bytes_ > head_room())
-      post(std::move(chunk), head_room(), first_chunk_bytes_ - head_room());
-  } else if (Buffer chunk = channel_.pool.try_take(codecs::encode_room(chunk_bytes_))) {
-    const std::size_t bytes = encode_next(source, chunk.get());
-    post(std::move(chunk), 0, bytes);
-  } else if (posted_.empty()) {  // else a buffer comes free once the receiver has taken a chunk
-    throw std::bad_alloc();
+void Outgoing::post(Chunk chunk) {
+  posted_bytes_ += chunk.raw_bytes;
+  encode_ns_ += chunk.encode_ns;
+  if (!framing_.bare && codec_ == codecs::CodecId::none && chunk.bytes.size() >= sizeof(codecs::ChunkHeader))
+    codec_ = std::min(load<codecs::ChunkHeader>(chunk.bytes.data()).codec, codecs::all_codecs.back()->id);
+  const bool all_in_head = bytes_in_head_ > 0 && bytes_in_head_ == chunk.bytes.size();
+  const Bytes bytes = chunk.bytes = chunk.bytes.subspan(std::exchange(bytes_in_head_, 0));
+  if (!all_in_head) {
+    MPI_Request* request = &posted_.emplace_back(Posted{std::move(chunk), MPI_REQUEST_NULL}).request;
+    channel_.meter.time_transport([&] {
+      (framing_.paced ? native.Issend : native.Isend)(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE,
+                                                      peer(), chunk_tag(slot_), channel_.job.side, request);
+    });
+    if (posted_bytes_ <= decision_.stored_bytes || decision_.stored_bytes == 0)
+      while_timed_ = channel_.meter.read() - at_head_;
+    ++channel_.unreceived_messages;
+    count(bytes.size());
+    quiet_since_ns_ = 0;
   }
-  if (all_posted()) channel_.statistics.count(encoding_.codec, message_.bytes, wire_bytes_);
-}
-
-void Outgoing::post(Buffer buffer, std::size_t offset, std::size_t bytes) {
-  Posted& chunk = posted_.emplace_back(Posted{std::move(buffer), bytes, MPI_REQUEST_NULL});
-  channel_.meter.time_transport([&] {
-    (paced_ ? native.Issend : native.Isend)(chunk.buffer.get() + offset, static_cast<int>(bytes), MPI_BYTE,
-                                            peer(), chunk_tag(slot_), channel_.job.side, &chunk.request);
-  });
-  if (encoded_bytes_ <= decision_.stored_bytes || decision_.stored_bytes == 0)
-    while_timed_ = channel_.meter.read() - at_head_;
-  ++channel_.unreceived_messages;
-  count(bytes);
-  quiet_since_ns_ = 0;
+  if (!all_posted()) return;
+  if (decision_.left_alone) return channel_.statistics.count(*decision_.left_alone, message_.bytes);
+  channel_.statistics.count(codec_ != codecs::CodecId::none ? codec_ : decision_.choice.candidate.codec,
+                            message_.bytes, wire_bytes_);
 }
 
 void Outgoing::count(std::size_t wire_bytes) {
@@ -109,7 +71,7 @@ void Outgoing::count(std::size_t wire_bytes) {
   channel_.hold(peer(), wire_bytes);
 }
 
-bool Outgoing::window_open() const { return !paced_ || posted_.size() < paced_window; }
+bool Outgoing::window_open() const { return !framing_.paced || posted_.size() < paced_window; }
 
 bool Outgoing::poll() {
   for (int done = 0; !posted_.empty(); posted_.pop_front()) {
@@ -118,9 +80,9 @@ bool Outgoing::poll() {
     for (int calls = 1; channel_.meter.time_transport(test) && done == 0 && calls < 16;) ++calls;
     if (done == 0) return false;
     quiet_since_ns_ = 0;
-    if (!paced_) continue;
-    held_bytes_ -= posted_.front().bytes;
-    channel_.release(peer(), posted_.front().bytes);
+    if (!framing_.paced) continue;
+    held_bytes_ -= posted_.front().chunk.bytes.size();
+    channel_.release(peer(), posted_.front().chunk.bytes.size());
   }
   return true;
 }
@@ -145,10 +107,12 @@ bool Outgoing::receiver_stalled() {
 }
 
 void Outgoing::account_for_receipt() {
+  if (lesson_ == Lesson::nothing) return;
   const FloatScope scope;
   policy::Outcome outcome{wire_bytes_, static_cast<double>(encode_ns_), receipt_.decode_ns, receipt_.arrival};
   outcome.arrival.sender_codec_ns = static_cast<double>(while_timed_.codec_ns);
   outcome.arrival.transport_ns += static_cast<double>(while_timed_.transport_ns);
+  if (lesson_ == Lesson::link) return channel_.policy.observe_link(message_, outcome.arrival);
   channel_.statistics.saved_ns += channel_.policy.observe(message_, decision_, outcome);
 }
 

@@ -8,12 +8,6 @@
 namespace compmpi::transfer {
 namespace {
 
-// Through integers, as the address may be MPI_BOTTOM.
-std::byte* offset_by(void* address, MPI_Count bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
-}
-
 // Makes `buffer` at least `bytes` long, with `kept` at its front.
 void restage(BufferPool& pool, Buffer& buffer, std::size_t bytes, Bytes kept) {
   Buffer larger = capacity_of(buffer) < bytes ? pool.take(bytes) : Buffer();

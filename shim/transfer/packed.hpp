@@ -7,6 +7,12 @@
 
 namespace compmpi::transfer {
 
+// Through integers, as the address may be MPI_BOTTOM.
+inline std::byte* offset_by(const void* address, MPI_Count bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
+}
+
 struct UserBuffer {
   void* address;
   int count;

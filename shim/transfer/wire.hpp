@@ -6,21 +6,22 @@
 
 #include "codecs/chunk.hpp"
 #include "policy/link.hpp"
+#include "policy/statistics.hpp"
 
 namespace compmpi::transfer {
 
 // Ranks refuse to work together unless they agree on this.
-constexpr std::uint32_t protocol_version = 1;
+constexpr std::uint32_t protocol_version = 2;
 
 using Nonce = std::array<std::uint64_t, 2>;
 
 // The start of a head. The rest of the head is the start of the first chunk.
 struct Descriptor {
   Nonce nonce;
-  std::uint64_t serial;  // of the transfer's note
+  std::uint64_t serial;  // of the transfer's note, or its opening's key
   std::uint64_t message_bytes;
   std::uint32_t chunk_bytes;        // of the message in each chunk but the last
-  std::uint32_t first_chunk_bytes;  // encoded
+  std::uint32_t first_chunk_bytes;  // encoded; 0 in an opening
   std::uint32_t slot;
   std::uint32_t checksum;  // of all before it
 };
@@ -28,6 +29,17 @@ struct Descriptor {
 inline std::uint32_t checksum_of(const Descriptor& descriptor) {
   return codecs::checksum(std::as_bytes(std::span(&descriptor, 1)).first(offsetof(Descriptor, checksum)));
 }
+
+// Takes the place of a head inside a pipelined collective.
+struct Opening {
+  Descriptor descriptor;
+  // Of the whole message at its source, for a rank that encodes on the source's behalf.
+  codecs::Range range;
+  codecs::Element element;
+  bool bare;
+  policy::Reason why_bare;
+  std::array<std::uint8_t, 5> reserved;
+};
 
 // From receiver to sender, once the last chunk is decoded.
 struct Receipt {
@@ -38,10 +50,14 @@ struct Receipt {
 constexpr int note_tag = 0;
 constexpr int self_tag = 1;
 constexpr int parting_tag = self_tag;  // between different ranks
+constexpr int opening_tag = 2;
 
 // Each unfinished transfer of a sender has a slot. Every MPI has tags for this many.
 constexpr std::uint32_t slot_count = 16000;
-constexpr int chunk_tag(std::uint32_t slot) { return static_cast<int>(2 + 2 * slot); }
-constexpr int receipt_tag(std::uint32_t slot) { return chunk_tag(slot) + 1; }
+constexpr int receipt_tag(std::uint32_t slot) { return static_cast<int>(3 + 2 * slot); }
+constexpr int chunk_tag(std::uint32_t slot) { return receipt_tag(slot) + 1; }
+
+// From here on, each communicator has a tag for its direct exchanges.
+constexpr int first_exchange_tag = 32768;
 
 }  // namespace compmpi::transfer

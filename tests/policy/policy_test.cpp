@@ -56,7 +56,8 @@ class Simulation {
     Tally tally;
     for (int i = 0; i < messages; ++i) {
       InMemory content(data);
-      const Message message{data.size(), element, peer, static_cast<std::uint64_t>(peer), false};
+      const Message message{data.size(), element,        peer, static_cast<std::uint64_t>(peer),
+                            false,       settings_.terms};
       const Decision decision = policy_.decide(message, content);
       bytes_sampled += content.bytes_read;
       if (decision.left_alone) {

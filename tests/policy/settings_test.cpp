@@ -12,8 +12,8 @@ TEST_CASE("with no settings, messages are exact and the choice is the policy's")
   CHECK(parsed.settings.enable);
   CHECK(parsed.settings.memory == 64 * MiB);
   CHECK(parsed.settings.init_timeout_seconds == 120);
-  CHECK_FALSE((parsed.settings.loss.allowed() || parsed.settings.force || parsed.settings.report ||
-               parsed.settings.codec));
+  CHECK_FALSE((parsed.settings.terms.loss.allowed() || parsed.settings.terms.force ||
+               parsed.settings.report || parsed.settings.terms.codec));
   for (const Setting& setting : all_settings()) {
     Settings scratch;
     CHECK(setting.parse(setting.default_value, scratch));
@@ -27,10 +27,10 @@ TEST_CASE("values read the same in any letter case and with spaces") {
                                             {"COMPMPI_BCAST", "NATIVE"},
                                             {"COMPMPI_REPORT", " /tmp/My Report.json "}})
                                 .settings;
-  CHECK(settings.loss.mode == codecs::Loss::Mode::relative);
-  CHECK(settings.loss.amount == 1e-4);
-  CHECK(settings.codec == codecs::CodecId::zstd);
-  CHECK(settings.force);
+  CHECK(settings.terms.loss.mode == codecs::Loss::Mode::relative);
+  CHECK(settings.terms.loss.amount == 1e-4);
+  CHECK(settings.terms.codec == codecs::CodecId::zstd);
+  CHECK(settings.terms.force);
   CHECK(settings.report_path == "/tmp/My Report.json");
   for (const char* size : {"65536", "64K", "64k", "64KB", "64KiB", " 64 kib ", "65536B", "0.0625M"})
     CHECK(parse_size(size) == 64 * KiB);
@@ -57,7 +57,7 @@ TEST_CASE("an unknown name gets a warning with the nearest known one") {
   const ParsedSettings parsed = parse_settings({{"COMPMPI_LOSY", "abs:1"}});
   CHECK(parsed.warnings ==
         std::vector<std::string>{"COMPMPI_LOSY is not a setting; did you mean COMPMPI_LOSSY?"});
-  CHECK_FALSE(parsed.settings.loss.allowed());
+  CHECK_FALSE(parsed.settings.terms.loss.allowed());
 }
 
 TEST_CASE("an environment reaches the other ranks unchanged") {

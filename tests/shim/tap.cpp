@@ -28,9 +28,19 @@ namespace {
 MPI_Comm side = MPI_COMM_NULL;
 thread_local bool head_is_next = false;
 
-void observe(const void* buffer, int& count, int tag, MPI_Comm comm) {
+std::array<std::atomic<bool>, transfer::slot_count> bare_slots;
+
+void observe_opening(const transfer::Opening& opening, int to) {
+  const auto bytes = static_cast<std::int64_t>(opening.descriptor.message_bytes);
+  bare_slots[opening.descriptor.slot] = opening.bare;
+  tap().pipelined_bytes[to] += bytes;
+  tap().compressed_messages += opening.bare ? 0 : 1;
+  tap().compressed_bytes += opening.bare ? 0 : bytes;
+}
+
+void observe(const void* buffer, int& count, int to, int tag, MPI_Comm comm) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(buffer));
-  if (comm != side) {
+  if (comm != side || tag >= transfer::first_exchange_tag) {
     if (std::exchange(head_is_next, false) && tap().damage_head != nullptr)
       std::exchange(tap().damage_head, nullptr)(bytes);
   } else if (tag == transfer::note_tag) {
@@ -39,7 +49,10 @@ void observe(const void* buffer, int& count, int tag, MPI_Comm comm) {
     head_is_next = message_bytes != head_bytes();
     tap().compressed_messages += head_is_next ? 1 : 0;
     tap().compressed_bytes += head_is_next ? message_bytes : 0;
-  } else if (tag % 2 == transfer::chunk_tag(0) % 2) {
+  } else if (tag == transfer::opening_tag) {
+    observe_opening(load<transfer::Opening>(bytes), to);
+  } else if (const int slot = (tag - transfer::chunk_tag(0)) / 2; tag == transfer::chunk_tag(slot)) {
+    if (bare_slots[slot]) return;
     tap().chunk_bytes += count;
     if (tap().damage_chunk != nullptr) std::exchange(tap().damage_chunk, nullptr)(bytes, count);
   }
@@ -69,17 +82,23 @@ int PMPI_Comm_idup(MPI_Comm comm, MPI_Comm* made, MPI_Request* request) {
   return error;
 }
 
+int PMPI_Barrier(MPI_Comm comm) {
+  COMPMPI_REAL(PMPI_Barrier);
+  ++compmpi::test::tap().barriers;
+  return real(comm);
+}
+
 int PMPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
                MPI_Request* request) {
   COMPMPI_REAL(PMPI_Isend);
-  compmpi::test::observe(buffer, count, tag, comm);
+  compmpi::test::observe(buffer, count, to, tag, comm);
   return real(buffer, count, type, to, tag, comm, request);
 }
 
 int PMPI_Issend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
                 MPI_Request* request) {
   COMPMPI_REAL(PMPI_Issend);
-  compmpi::test::observe(buffer, count, tag, comm);
+  compmpi::test::observe(buffer, count, to, tag, comm);
   return real(buffer, count, type, to, tag, comm, request);
 }
 }

@@ -1,6 +1,7 @@
 // A library between compmpi and the MPI library, which tests use to see and to damage what really travels.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,8 +10,10 @@ namespace compmpi::test {
 
 struct Tap {
   std::atomic<std::int64_t> compressed_messages;
-  std::atomic<std::int64_t> compressed_bytes;  // before
-  std::atomic<std::int64_t> chunk_bytes;       // after, heads left out
+  std::atomic<std::int64_t> compressed_bytes;                 // before
+  std::atomic<std::int64_t> chunk_bytes;                      // after, heads left out
+  std::array<std::atomic<std::int64_t>, 64> pipelined_bytes;  // by world rank, before encoding
+  std::atomic<std::int64_t> barriers;
 
   // Changes the next chunk, or the next head, in place or in length.
   void (*damage_chunk)(std::byte* chunk, int& bytes);

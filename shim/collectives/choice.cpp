@@ -1,0 +1,81 @@
+#include "shim/collectives/choice.hpp"
+
+#include <bit>
+
+#include "shim/mpi/errors.hpp"
+
+namespace compmpi::collectives {
+namespace {
+
+policy::Timing totals_so_far() {
+  const transfer::Channel& channel = engine->channel;
+  std::int64_t wire_bytes = channel.statistics.total().wire_bytes;
+  for (const policy::Reason local : {policy::Reason::same_node, policy::Reason::to_self})
+    wire_bytes -= channel.statistics.left_alone[static_cast<std::size_t>(local)].wire_bytes;
+  return {policy::steady_ns(), channel.meter.read().codec_ns, wire_bytes};
+}
+
+// Ranks start together, so that a late one does not count against the algorithm.
+int run_timed(Team& team, const Choice& choice, Algorithm algorithm, OurCall run, policy::Tuner& tuner) {
+  call_natively([&] { return native.Barrier(team.comm()); });
+  const policy::Timing before = totals_so_far();
+  const int error = run_as(team, choice, algorithm, run);
+  const policy::Timing after = totals_so_far();
+  std::array<std::int64_t, 3> most = {after.ns - before.ns, after.codec_ns - before.codec_ns,
+                                      after.wire_bytes - before.wire_bytes};
+  call_natively([&] {
+    return native.Allreduce(MPI_IN_PLACE, most.data(), most.size(), MPI_INT64_T, MPI_MAX, team.comm());
+  });
+  tuner.record({most[0], most[1], most[2], static_cast<std::int64_t>(choice.bytes)});
+  return error;
+}
+
+}  // namespace
+
+int call_natively(NativeCall call) {
+  if (!p2p::any_active()) return p2p::call_unlocked(&call);
+  engine->operations.progress();
+  const int error = p2p::call_unlocked(&call);
+  engine->operations.finish_matched_orphans();
+  return error;
+}
+
+int Choice::leave_to_library() const {
+  engine->channel.statistics.count(collective, Algorithm::native, contributed);
+  return call_natively(native_call);
+}
+
+bool insisted_on(Collective collective) {
+  const std::optional<Algorithm> named = settings().algorithms[collective];
+  return named ? named != Algorithm::native : settings().may_force(collective);
+}
+
+bool worth_a_pipeline(Collective collective, std::size_t bytes) {
+  constexpr std::size_t usual_least_bytes = 16 * KiB;
+  return bytes >= settings().smallest_considered() &&
+         (bytes >= usual_least_bytes || settings().min_size || insisted_on(collective));
+}
+
+int run_as(Team& team, const Choice& choice, Algorithm algorithm, OurCall run) {
+  if (algorithm == Algorithm::native) return choice.leave_to_library();
+  engine->channel.statistics.count(choice.collective, algorithm, choice.contributed);
+  const transfer::Meter::Running running(engine->channel.meter);
+  const int error = run(algorithm);
+  engine->operations.finish_matched_orphans();
+  return error == MPI_SUCCESS ? error : mpi::raise(team.comm(), error);
+}
+
+int run_fastest(Team& team, const Choice& choice, std::span<const Algorithm> ours, OurCall run) {
+  if (settings().algorithms[choice.collective] || insisted_on(choice.collective))
+    return run_fixed(team, choice, ours.front(), run);
+  const int size_class = static_cast<int>(std::bit_width(choice.bytes));
+  policy::Tuner& tuner = team.tuners.try_emplace({choice.collective, size_class}, ours).first->second;
+  const auto [algorithm, timed] = tuner.next();
+  return timed ? run_timed(team, choice, algorithm, run, tuner) : run_as(team, choice, algorithm, run);
+}
+
+int run_fixed(Team& team, const Choice& choice, Algorithm ours, OurCall run) {
+  return run_as(team, choice, settings().algorithms[choice.collective].value_or(ours), run);
+}
+
+}  // namespace compmpi::collectives

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "shim/mpi/native.hpp"
+
+namespace compmpi::collectives {
+
+// What a reduction's result depends on besides its operands.
+enum class Arithmetic : unsigned char {
+  unknown,   // user operators, and pairs of operator and type that are unusual or wrong
+  exact,     // nothing
+  floating,  // the order
+};
+
+Arithmetic arithmetic_of(MPI_Op op, MPI_Datatype type);
+
+}  // namespace compmpi::collectives

@@ -1,0 +1,39 @@
+// Where MPI libraries differ, and a collective of ours must do as this one does.
+#pragma once
+
+#include <array>
+
+#include "shim/mpi/native.hpp"
+
+namespace compmpi::mpi {
+
+// Whether the library's nonblocking allgather passes blocks on from rank to rank, or sends each to all.
+#ifdef OPEN_MPI
+constexpr bool iallgather_forwards = false;
+#else
+constexpr bool iallgather_forwards = true;
+#endif
+
+// In which order a neighbourhood alltoall posts its receives. That shows when a neighbour is listed twice, as
+// on a periodic grid two ranks wide, and it differs even among the calls of one library.
+enum class ReceiveOrder : unsigned char { as_listed, pairs_swapped, reversed };
+
+class Habits {
+ public:
+  // Tries the calls on communicators of this rank alone.
+  void learn();
+
+  // `form`: 0 for the plain call, 1 for v and 2 for w.
+  ReceiveOrder neighbour_order(int topology, std::size_t form, bool blocking) const {
+    return orders_[topology == MPI_CART ? 0 : 1][form + (blocking ? 0 : 3)];
+  }
+
+  bool rejects_aliases = false;  // a send buffer that is also the receive buffer
+
+ private:
+  std::array<std::array<ReceiveOrder, 6>, 2> orders_{};
+};
+
+inline Habits habits;
+
+}  // namespace compmpi::mpi
