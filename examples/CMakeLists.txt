@@ -1,4 +1,6 @@
 foreach(mpi IN LISTS COMPMPI_MPIS)
-  add_executable(wave-${mpi} wave.cpp)
-  target_link_libraries(wave-${mpi} PRIVATE ${mpi}::library)
+  foreach(example sort wave weights)
+    add_executable(${example}-${mpi} ${example}.cpp)
+    target_link_libraries(${example}-${mpi} PRIVATE ${mpi}::library)
+  endforeach()
 endforeach()

@@ -8,13 +8,13 @@ target_compile_options(test_runner PRIVATE -O0)
 add_compile_options(-O1 -foptimize-sibling-calls)
 
 function(add_unit_tests name)
-  add_executable(${name}_tests support/main.cpp ${ARGN})
+  add_executable(${name}_tests ${PROJECT_SOURCE_DIR}/tests/support/main.cpp ${ARGN})
   target_link_libraries(${name}_tests PRIVATE test_runner compmpi_policy)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
 add_unit_tests(codecs codecs/damage_test.cpp codecs/exact_test.cpp codecs/lossy_test.cpp)
-add_unit_tests(policy policy/policy_test.cpp policy/settings_test.cpp)
+add_unit_tests(policy policy/mvapich_test.cpp policy/policy_test.cpp policy/settings_test.cpp policy/tuner_test.cpp)
 
 # Jobs stay on this machine, use its shared memory or loopback, and may have more ranks than it has cores.
 set(job_environment

@@ -249,7 +249,10 @@ int Exchange::run() {
   if (!out_.has_arrays() || !in_.has_arrays()) return call_natively(as_given);
   const std::size_t largest =
       std::max(out_.blocks.largest_bytes(out_.size), in_.blocks.largest_bytes(in_.size));
-  const bool small = largest < settings().smallest_considered();
+  // Open MPI's nonblocking in-place exchange garbles blocks, or hangs, if some counts are zero. So it gets no
+  // rest, and since a rank cannot tell whether others have large blocks, it gets no small calls either.
+  const bool indivisible = in_place_ && is(Collective::alltoall) && !blocking() && !all_know_the_sizes();
+  const bool small = largest < settings().smallest_considered() && !indivisible;
   const Choice choice{call_.collective,
                       is(Collective::allgather) && !small ? in_.blocks.total_bytes(in_.size) : largest,
                       settings().report ? out_.blocks.total_bytes(out_.size) : 0, as_given};
@@ -257,7 +260,7 @@ int Exchange::run() {
       team_.placement_for(call_.collective) == nullptr || !is_valid()) {
     return choice.leave_to_library();
   }
-  return all_know_the_sizes() ? run_whole(choice) : run_large_pairs(choice);
+  return all_know_the_sizes() || indivisible ? run_whole(choice) : run_large_pairs(choice);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ class Pipeline {
       bool moved = false;
       for (Stage& stage : stages_) moved = stage.advance() || moved;
       while (!stages_.empty() && stages_.front().done()) stages_.pop_front();
-      if (std::exchange(run_.awaits_opening, false)) engine->openings.listen();
+      engine->openings.listen();
       if (std::exchange(run_.awaits_slot, false)) channel_.reap();
       sends_done();
       if (!moved) idle();

@@ -147,10 +147,53 @@ TEST_CASE("a rank that loads a GPU runtime sends plain, and still receives compr
   CHECK(shell.reported("/left_alone/gpu_runtime/messages") == 1);
 }
 
+TEST_CASE("the sort and the weights come out the same compressed, and the report names the algorithms",
+          "[mpi]") {
+  const Shell shell;
+  const auto checksum = [](const Ran& ran) { return ran.output.substr(0, ran.output.find('\n')); };
+  for (const auto& [program, call] : {std::pair{R"("$BUILD/examples/sort-$MPI" 200000)", "alltoall/direct"},
+                                      {R"("$BUILD/examples/weights-$MPI" 20 1048576)", "bcast/chain"}}) {
+    const Ran plain = shell.job("", program);
+    CHECK(plain.says("checksum: "));
+    CHECK(checksum(shell.job(forced, program)) == checksum(plain));
+    CHECK(shell.reported(std::string("/collectives/").append(call).append("/calls")) >= 2);
+    CHECK(shell.reported("/bytes_after") < 0.95 * shell.reported("/bytes_before"));
+  }
+}
+
+TEST_CASE("an MVAPICH-Plus job script compresses what it names with zfp, and nothing else", "[mpi]") {
+  const Shell shell;
+  const std::string on =
+      "COMPMPI_REPORT=report.json MPIR_CVAR_ENABLE_COMPRESSION=1 MPIR_CVAR_ZFP_RATE=8 "
+      "MPIR_CVAR_COMPRESSION_ALGORITHM=zfp MPIR_CVAR_COMPRESSION_DATA_TYPE=FLOAT MPIR_CVAR_";
+  const std::string program = scenario + "float_traffic";
+  for (const auto& [variable, changed] :
+       {std::pair{"ALLTOALL_INTRA_ALGORITHM=osu_gpu_compression", "alltoall"},
+        {"ALLGATHER_INTRA_ALGORITHM=osu_gpu_compression", "allgather"},
+        {"REDUCE_SCATTER_INTRA_ALGORITHM=osu_ring_compression", "reduce_scatter"},
+        {"ALLREDUCE_INTRA_ALGORITHM=osu_rsa_ring_compression", "allreduce"},
+        {"ALLREDUCE_INTRA_ALGORITHM=osu_rd_compression", "allreduce"},
+        {"ENABLE_PT2PT_GPU_COMPRESSION=1", "send"}}) {
+    CAPTURE(variable);
+    CHECK(shell.job(on + variable, program).output == std::string(changed) + " is close\n");
+    CHECK(shell.reported("/codecs/zfp/messages") > 0);
+    CHECK(shell.reported("/codecs/zfp/bytes_after") < 0.26 * shell.reported("/codecs/zfp/bytes_before"));
+  }
+  const Ran off = shell.job("MPIR_CVAR_ALLTOALL_INTRA_ALGORITHM=osu_gpu_compression", program);
+  CHECK((off.status == 0 && off.output.empty()));
+  for (const auto& [mistake, remedy] :
+       {std::pair{"ALLREDUCE_INTRA_ALGORITHM=osu_zip", "osu_rd_compression"}, {"ZFP_RATE=40", "1 to 32"}}) {
+    const Ran ran = shell.job(on + mistake, program);
+    CHECK((ran.status != 0 && ran.count("compmpi: error") == 1 && ran.says(remedy)));
+  }
+}
+
 TEST_CASE("all three Fortran bindings are covered", "[fortran]") {
   const Shell shell;
-  for (const std::string binding : {"77", "90", "8"})
-    check_compressed(shell, shell.job(forced, R"("$PROGRAMS/fortran-$MPI-")" + binding), 3);
+  for (const std::string binding : {"77", "90", "8"}) {
+    check_compressed(shell, shell.job(forced, R"("$PROGRAMS/fortran-$MPI-")" + binding), 7);
+    CHECK(shell.reported("/collectives/allreduce/ring/calls") == 2);
+  }
 }
 
 TEST_CASE("every call that can take a message or complete a request is exported, and none is called by name",
@@ -182,6 +225,19 @@ TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings,
   const Ran lossy = shell.run(cluster + preload + "COMPMPI_LOSSY=rel:1e-4 " + wave);
   CHECK(wire_bytes(lossy) < wire_bytes(plain) / 2);
   CHECK(shell.reported("/codecs/bounded/messages") > 36);
+}
+
+TEST_CASE("across emulated hosts, the report says when reordering would pay, and it does", "[cluster]") {
+  const Shell shell;
+  const std::string cluster = R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 500mbit env )" + preload;
+  const Ran exact = shell.run(cluster + "COMPMPI_REPORT=1 " + scenario + "float_traffic");
+  CHECK(exact.says("COMPMPI_REORDER=1 or COMPMPI_LOSSY would shorten"));
+  CHECK_FALSE(exact.says("is close"));
+  const Ran reordered =
+      shell.run(cluster + "COMPMPI_REPORT=report.json COMPMPI_REORDER=1 " + scenario + "float_traffic");
+  CHECK(reordered.status == 0);
+  CHECK(shell.reported("/collectives/allreduce/ring/calls") == 4);
+  CHECK(shell.reported("/bytes_after") < 0.9 * shell.reported("/bytes_before"));
 }
 
 TEST_CASE("across emulated hosts, a job ends although some ranks finish early", "[cluster]") {

@@ -1,10 +1,11 @@
-# add_mpi_test(MPI NAME RANKS FILTER [VARIABLE=VALUE]...) runs the tests that FILTER selects.
+# add_mpi_test(MPI NAME RANKS FILTER [VARIABLE=VALUE]...) runs the tests of ${suite} that FILTER selects.
 function(add_mpi_test mpi name ranks filter)
   add_test(NAME ${mpi}.${name}
-    COMMAND ${${mpi}_LAUNCHER} -n ${ranks} env ${ARGN} $<TARGET_FILE:shim_tests-${mpi}> ${filter})
-  set_tests_properties(${mpi}.${name} PROPERTIES ENVIRONMENT "${job_environment}" TIMEOUT 300 PROCESSORS 2)
+    COMMAND ${${mpi}_LAUNCHER} -n ${ranks} env ${ARGN} $<TARGET_FILE:${suite}_tests-${mpi}> ${filter})
+  set_tests_properties(${mpi}.${name} PROPERTIES ENVIRONMENT "${job_environment}" TIMEOUT 90 PROCESSORS 2)
 endfunction()
 
+set(suite shim)
 set(forced LD_PRELOAD=$<TARGET_FILE:compmpi> COMPMPI_FORCE=1 COMPMPI_MIN_SIZE=0)
 set(tiny COMPMPI_TEST_HEAD=64 COMPMPI_TEST_CHUNK=4K COMPMPI_TEST_LINGER=0)
 set(usual "~[alone]~[lossy]~[threads]")
@@ -16,9 +17,12 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   target_link_options(tap-${mpi} PRIVATE LINKER:--no-as-needed)
   set_target_properties(tap-${mpi} PROPERTIES CXX_VISIBILITY_PRESET default)
 
-  add_executable(shim_tests-${mpi} communicators_test.cpp datatypes_test.cpp errors_test.cpp harness.cpp limits_test.cpp
+  add_library(harness-${mpi} OBJECT harness.cpp)
+  target_link_libraries(harness-${mpi} PUBLIC test_runner tap-${mpi} ${mpi}::library Threads::Threads ${CMAKE_DL_LIBS})
+
+  add_executable(shim_tests-${mpi} communicators_test.cpp datatypes_test.cpp errors_test.cpp limits_test.cpp
     lossy_test.cpp matching_test.cpp progress_test.cpp requests_test.cpp send_modes_test.cpp threads_test.cpp)
-  target_link_libraries(shim_tests-${mpi} PRIVATE test_runner tap-${mpi} ${mpi}::library Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(shim_tests-${mpi} PRIVATE harness-${mpi})
 
   add_mpi_test(${mpi} plain 2 "~[ours]~[lossy]${${mpi}_own_faults}" TEST_THREADS=1)
   add_mpi_test(${mpi} forced 2 "${usual}" ${forced})
@@ -36,3 +40,5 @@ endif()
 if(mpich IN_LIST COMPMPI_MPIS)
   add_mpi_test(mpich tcp 2 "${usual}" ${forced} UCX_TLS=self,tcp UCX_NET_DEVICES=lo)
 endif()
+
+add_subdirectory(collectives)

@@ -22,7 +22,7 @@ int rank_in(MPI_Comm comm) {
 
 bool preloaded() { return std::getenv("LD_PRELOAD") != nullptr; }
 
-ExpectCompressed::ExpectCompressed(int messages) : messages_(messages) {
+ExpectCompressed::ExpectCompressed(int messages, double share) : messages_(messages), share_(share) {
   tap().compressed_messages = tap().compressed_bytes = tap().chunk_bytes = 0;
   MPI_Barrier(WORLD);
 }
@@ -35,7 +35,7 @@ ExpectCompressed::~ExpectCompressed() {
     CHECK(messages == 0);
   } else {
     CHECK(messages >= messages_);
-    CHECK(after < before * 9 / 10);
+    CHECK(static_cast<double>(after) < share_ * static_cast<double>(before));
   }
 }
 

@@ -31,17 +31,18 @@ Function* mpi_function(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
-// Fails unless, while it lived, the job sent at least this many messages compressed, in fewer bytes.
-// With 0, fails if it sent any.
+// Fails unless, while it lived, the job sent at least this many messages compressed, in less than this share
+// of their bytes. With 0, fails if it sent any.
 class ExpectCompressed {
  public:
-  explicit ExpectCompressed(int messages);
+  explicit ExpectCompressed(int messages, double share = 0.9);
   ~ExpectCompressed();
   ExpectCompressed(const ExpectCompressed&) = delete;
   ExpectCompressed& operator=(const ExpectCompressed&) = delete;
 
  private:
   int messages_;
+  double share_;
 };
 
 // Counts the errors raised on any communicator made or used while it lives, in place of ending the job.

@@ -18,6 +18,11 @@ Tap& tap() {
   return the_tap;
 }
 
+void* plain_function(const char* pmpi_name) {
+  void* volatile function = dlsym(RTLD_NEXT, pmpi_name);  // as a tail call, it would look behind our caller
+  return function;
+}
+
 int head_bytes() {
   const char* setting = std::getenv("COMPMPI_TEST_HEAD");
   return setting != nullptr ? std::atoi(setting) : 1184;
@@ -40,6 +45,7 @@ void observe_opening(const transfer::Opening& opening, int to) {
 
 void observe(const void* buffer, int& count, int to, int tag, MPI_Comm comm) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(buffer));
+  if (comm == side) ++tap().side_messages;
   if (comm != side || tag >= transfer::first_exchange_tag) {
     if (std::exchange(head_is_next, false) && tap().damage_head != nullptr)
       std::exchange(tap().damage_head, nullptr)(bytes);

@@ -1,4 +1,4 @@
-! Three large messages through one of the Fortran bindings, which BINDING selects: 77, 90 or 8.
+! Three large messages and a large reduction through one of the Fortran bindings, which BINDING selects: 77, 90 or 8.
 program bindings
   use, intrinsic :: iso_c_binding
 #if BINDING == 8
@@ -28,7 +28,7 @@ program bindings
   integer, parameter :: n = 60000
   double precision, volatile :: values(2 * n)
   double precision :: expected(2 * n)
-  integer :: rank, error, i, count, wrong(1)
+  integer :: rank, error, i, count, wrong(1), sums(n)
 
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
@@ -55,6 +55,9 @@ program bindings
     call MPI_Get_count(status, MPI_DOUBLE_PRECISION, count, error)
     if (count /= 2 * n .or. any(values /= expected)) wrong = wrong + 1
   end if
+  sums = [(i / 7 + rank, i = 1, n)]
+  call MPI_Allreduce(MPI_IN_PLACE, sums, n, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error)
+  if (any(sums /= [(i / 7 * 2 + 1, i = 1, n)])) wrong = wrong + 1
   call MPI_Allreduce(MPI_IN_PLACE, wrong, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error)
   if (rank == 0 .and. wrong(1) == 0) print '(a)', 'intact'
   call MPI_Finalize(error)

@@ -109,6 +109,35 @@ void load_library() {
   }
 }
 
+// Two ranks move the same field in several ways. Rank 1 names each call whose result is not exact.
+template <class Float>
+void move_field(MPI_Datatype type) {
+  constexpr int half = 300'000;
+  const std::vector<Float> field = smooth_field<Float>(2 * half, 1);
+  std::vector<Float> in(field.size());
+  const auto check = [&](const char* call, int first, Float factor) {
+    Float worst = 0;
+    for (int i = 0; i < half; ++i) worst = std::max(worst, std::abs(in[i] / factor - field[first + i]));
+    if (rank == 1 && worst > 0) std::printf("%s is %s\n", call, worst < 0.5 ? "close" : "wrong");
+  };
+  MPI_Sendrecv(field.data(), half, type, 1 - rank, 0, in.data(), half, type, 1 - rank, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+  check("send", 0, 1);
+  MPI_Alltoall(field.data(), half, type, in.data(), half, type, MPI_COMM_WORLD);
+  check("alltoall", half, 1);
+  MPI_Allgather(field.data(), half, type, in.data(), half, type, MPI_COMM_WORLD);
+  check("allgather", 0, 1);
+  MPI_Reduce_scatter_block(field.data(), in.data(), half, type, MPI_SUM, MPI_COMM_WORLD);
+  check("reduce_scatter", half, 2);
+  MPI_Allreduce(field.data(), in.data(), half, type, MPI_SUM, MPI_COMM_WORLD);
+  check("allreduce", 0, 2);
+}
+
+void float_traffic() {
+  move_field<float>(MPI_FLOAT);
+  move_field<double>(MPI_DOUBLE);
+}
+
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv) {
@@ -116,6 +145,7 @@ extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv
                                                        {"swap", [] { swap(false); }},
                                                        {"swap_around_barrier", [] { swap(true); }},
                                                        {"mixed", mixed},
+                                                       {"float_traffic", float_traffic},
                                                        {"late_receiver", late_receiver},
                                                        {"in_finalize", in_finalize},
                                                        {"at_exit", at_exit},
