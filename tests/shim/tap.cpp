@@ -47,8 +47,9 @@ void observe(const void* buffer, int& count, int to, int tag, MPI_Comm comm) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(buffer));
   if (comm == side) ++tap().side_messages;
   if (comm != side || tag >= transfer::first_exchange_tag) {
-    if (std::exchange(head_is_next, false) && tap().damage_head != nullptr)
-      std::exchange(tap().damage_head, nullptr)(bytes);
+    if (!std::exchange(head_is_next, false)) return;
+    bare_slots[load<transfer::Descriptor>(bytes).slot] = false;
+    if (tap().damage_head != nullptr) std::exchange(tap().damage_head, nullptr)(bytes);
   } else if (tag == transfer::note_tag) {
     const auto message_bytes =
         load<std::int64_t>(bytes + count - sizeof(std::int64_t));  // a note's last field
