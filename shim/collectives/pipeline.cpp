@@ -45,7 +45,7 @@ class Pipeline {
       bool moved = false;
       for (Stage& stage : stages_) moved = stage.advance() || moved;
       while (!stages_.empty() && stages_.front().done()) stages_.pop_front();
-      engine->openings.listen();
+      if (std::exchange(run_.awaits_opening, false)) engine->openings.listen();
       if (std::exchange(run_.awaits_slot, false)) channel_.reap();
       sends_done();
       if (!moved) idle();
@@ -59,14 +59,16 @@ class Pipeline {
     return sending.empty();
   }
 
+  // A rank that runs ahead fills its receivers' queues, which slows them down further.
   // The receivers of these are in this call or an earlier one, so their receipts are sure to come.
   bool too_much_unacknowledged() {
     auto& transfers = run_.team.unacknowledged;
     while (!transfers.empty() && transfers.front()->held_bytes() == 0) transfers.pop_front();
     constexpr std::size_t most_transfers = 256;
+    constexpr std::size_t most_bytes = 512 * KiB;
     std::size_t bytes = 0;
     for (const auto& transfer : transfers) bytes += transfer->held_bytes();
-    return transfers.size() > most_transfers || bytes > settings().memory / 2;
+    return transfers.size() > most_transfers || bytes > most_bytes;
   }
 
   void wait_for_receipts() {

@@ -154,9 +154,11 @@ bool Stage::open_inlet(std::size_t index) {
   origin_.descriptor = opening->descriptor;
   origin_.bare = opening->bare;
   const bool lands = index == 0 && opening->bare && run_.error == MPI_SUCCESS;
+  // A chunk that finds no receive posted costs an allocation and a copy, just when this rank has fallen behind.
+  const std::size_t window = lands ? 512 : std::clamp<std::size_t>(2 * MiB / opening->descriptor.chunk_bytes, 6, 64);
   inlet.incoming.emplace(channel_, peer, opening->descriptor, Bytes(),
                          transfer::Incoming::Manner{inlet.waited, run_.team.apart(edge.rank), opening->bare,
-                                                    lands ? input_.data : nullptr});
+                                                    lands ? input_.data : nullptr, window});
   return true;
 }
 
@@ -212,13 +214,13 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
 
 transfer::Framing Stage::framing_for(const policy::Message& message, const policy::Decision& decision) const {
   const FloatScope scope;
-  constexpr std::size_t least_wire_bytes = 16 * KiB;
+  constexpr std::size_t least_wire_bytes = 17 * KiB;  // nearly two jumbo frames; below it, system calls dominate
   const bool bare = decision.left_alone.has_value();
   const std::size_t usual =
       bare ? policy::chunk_raw_bytes(channel_.policy.route_to(message), {}) : decision.chunk_bytes;
   const std::size_t least = bare ? least_wire_bytes : least_wire_bytes * bytes_ / (decision.wire_bytes + 1);
-  const std::size_t bytes =
-      std::min(usual, std::max({run_.plan.chunk_bytes, least, 8 * KiB}) / (8 * KiB) * (8 * KiB));
+  const std::size_t granule = bare ? KiB : 8 * KiB;  // the codecs' tiles
+  const std::size_t bytes = std::min(usual, std::max({run_.plan.chunk_bytes, least, granule}) / granule * granule);
   return {std::min(settings().chunk_bytes.value_or(bytes), bytes_), false, bare};
 }
 

@@ -30,6 +30,7 @@ Incoming::Incoming(Channel& channel, int peer, const Descriptor& descriptor, Byt
       descriptor_(descriptor),
       manner_(manner),
       chunks_(divide_up<std::size_t>(descriptor.message_bytes, descriptor.chunk_bytes)),
+      expected_(std::min(chunks_, manner.window)),
       at_head_(channel.meter.read()),
       at_last_arrival_(at_head_) {
   if (!prefix.empty()) {  // it may lie in the very buffer that is about to be decoded into
@@ -50,7 +51,7 @@ void Incoming::expect(Buffer buffer, std::size_t prefix_bytes) {
       std::min<std::size_t>(descriptor_.chunk_bytes, descriptor_.message_bytes - offset);
   std::byte* place = buffer ? buffer.get() : manner_.landing + offset;
   const std::size_t capacity = capacity_of(buffer);
-  Expected& expected = expected_[expected_chunks_++ % window] = {
+  Expected& expected = expected_[expected_chunks_++ % expected_.size()] = {
       {std::move(buffer), {place, prefix_bytes}, raw_bytes}, capacity};
   channel_.receiving_bytes += capacity;
   if (prefix_bytes > 0 && prefix_bytes == descriptor_.first_chunk_bytes) return;
@@ -60,7 +61,7 @@ void Incoming::expect(Buffer buffer, std::size_t prefix_bytes) {
 }
 
 void Incoming::fill_window() {
-  while (expected_chunks_ < std::min(chunks_, taken_chunks_ + window)) {
+  while (expected_chunks_ < std::min(chunks_, taken_chunks_ + expected_.size())) {
     Buffer buffer;
     if (manner_.landing == nullptr) {
       const bool needed = expected_chunks_ == taken_chunks_;
@@ -74,7 +75,7 @@ void Incoming::fill_window() {
 }
 
 const Chunk* Incoming::front() {
-  Expected& next = expected_[taken_chunks_ % window];
+  Expected& next = expected_[taken_chunks_ % expected_.size()];
   if (next.request == MPI_REQUEST_NULL) return &next.chunk;
   int arrived = 0;
   MPI_Status status;
@@ -90,7 +91,7 @@ const Chunk* Incoming::front() {
 }
 
 int Incoming::decode_front(std::byte* raw) {
-  const Chunk& chunk = expected_[taken_chunks_ % window].chunk;
+  const Chunk& chunk = expected_[taken_chunks_ % expected_.size()].chunk;
   bool intact = chunk.bytes.size() == chunk.raw_bytes;
   if (!manner_.bare) {
     decode_ns_ += channel_.meter.time_codec([&] {
@@ -103,7 +104,7 @@ int Incoming::decode_front(std::byte* raw) {
 }
 
 void Incoming::pop() {
-  Expected& taken = expected_[taken_chunks_++ % window];
+  Expected& taken = expected_[taken_chunks_++ % expected_.size()];
   channel_.receiving_bytes -= taken.capacity;
   taken = {};
   if (done()) send_receipt();

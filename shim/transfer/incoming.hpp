@@ -1,8 +1,6 @@
 // The receiving half of the chunk pipeline.
 #pragma once
 
-#include <array>
-
 #include "shim/transfer/chunk.hpp"
 #include "shim/transfer/packed.hpp"
 
@@ -25,6 +23,7 @@ class Incoming {
     bool timed = true;     // it crosses a link
     bool bare = false;
     std::byte* landing = nullptr;  // where a bare message is wanted, if anywhere
+    std::size_t window = 6;  // how many receives to keep posted
   };
 
   // `prefix` is the start of the first chunk.
@@ -42,7 +41,6 @@ class Incoming {
     std::size_t capacity = 0;
     MPI_Request request = MPI_REQUEST_NULL;
   };
-  static constexpr std::size_t window = 6;
 
   std::size_t room_for(std::size_t raw_bytes) const;
   void expect(Buffer buffer, std::size_t prefix_bytes);
@@ -57,7 +55,7 @@ class Incoming {
   std::size_t chunks_;
   std::size_t expected_chunks_ = 0;
   std::size_t taken_chunks_ = 0;
-  std::array<Expected, window> expected_;  // a ring
+  std::vector<Expected> expected_;  // a ring
 
   bool starts_stored_ = false;
   bool timing_over_ = false;
