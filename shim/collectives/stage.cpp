@@ -97,7 +97,11 @@ bool Stage::advance() {
   bool moved = false;
   for (std::size_t index = 0; index < inlets_.size(); ++index) moved = gather(index) || moved;
   if (!opened_ && !open_outlets()) return moved;
-  moved = settle() || moved;
+  // In a ring, each link's first stage is all that it has to carry until the later ones get going.
+  for (int burst = run_.plan.duplex ? 16 : 1; burst > 0 && settle(); --burst) {
+    post_bare();
+    moved = true;
+  }
   moved = post_bare() || moved;
   done_ = output_->ready == bytes_ &&
           std::ranges::all_of(outlets_, [](const Outlet& outlet) { return outlet.outgoing->all_posted(); });
@@ -175,7 +179,10 @@ bool Stage::gather_from_peer(std::size_t index, std::size_t limit) {
   }
   if (relays_ && !opened_ && !open_outlets()) return false;
   const Chunk* chunk = inlet.incoming->front();
-  if (chunk == nullptr) return false;
+  if (chunk == nullptr) {
+    run_.lookout.add(*inlet.incoming);
+    return false;
+  }
   if (run_.error == MPI_SUCCESS) {
     if (inlet.taken + chunk->raw_bytes > limit) return false;
     if (relays_ && !origin_.bare) post_encoded(*chunk);

@@ -22,6 +22,7 @@ struct Run {
   std::uint64_t key = 0;                       // of the slice
   std::vector<std::shared_ptr<Value>> values;  // by step, until a later one takes it
   std::deque<std::shared_ptr<transfer::Outgoing>> sending;
+  transfer::Lookout lookout;  // what the stages have found missing in this turn
   bool awaits_opening = false;
   bool awaits_slot = false;
   // After an error, what still comes is drained, and what is still owed is sent empty so that its receivers

@@ -74,24 +74,25 @@ void Incoming::fill_window() {
   }
 }
 
-const Chunk* Incoming::front() {
-  Expected& next = expected_[taken_chunks_ % expected_.size()];
-  if (next.request == MPI_REQUEST_NULL) return &next.chunk;
-  int arrived = 0;
+void Incoming::look() {
+  int complete = 0;
   MPI_Status status;
   bool failed = false;
-  channel_.meter.time_transport(
-      [&] { failed = native.Test(&next.request, &arrived, &status) != MPI_SUCCESS; });
-  if (arrived == 0 && !failed) return nullptr;
+  channel_.meter.time_transport([&] { failed = native.Test(&request(), &complete, &status) != MPI_SUCCESS; });
+  if (complete == 0 && !failed) return;
+  request() = MPI_REQUEST_NULL;
+  arrived(status, failed);
+}
+
+void Incoming::arrived(const MPI_Status& status, bool failed) {
+  Chunk& chunk = next().chunk;
   const std::size_t bytes = failed ? 0 : mpi::received_bytes(status);
-  next.request = MPI_REQUEST_NULL;
-  next.chunk.bytes = {next.chunk.bytes.data(), failed ? 0 : next.chunk.bytes.size() + bytes};
-  if (manner_.timed) note_arrival(next.chunk, bytes);
-  return &next.chunk;
+  chunk.bytes = {chunk.bytes.data(), failed ? 0 : chunk.bytes.size() + bytes};
+  if (manner_.timed) note_arrival(chunk, bytes);
 }
 
 int Incoming::decode_front(std::byte* raw) {
-  const Chunk& chunk = expected_[taken_chunks_ % expected_.size()].chunk;
+  const Chunk& chunk = next().chunk;
   bool intact = chunk.bytes.size() == chunk.raw_bytes;
   if (!manner_.bare) {
     decode_ns_ += channel_.meter.time_codec([&] {
@@ -152,6 +153,7 @@ Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& des
 bool Delivery::advance() {
   if (advancing_) return false;
   for (; !incoming_.done(); incoming_.pop()) {
+    if (incoming_.front() == nullptr) incoming_.look();
     const Chunk* chunk = incoming_.front();
     if (chunk == nullptr) return false;
     if (error_ != MPI_SUCCESS) continue;  // the rest is only drained, so that the sender finishes

@@ -1,6 +1,7 @@
 // The receiving half of the chunk pipeline.
 #pragma once
 
+#include "shim/transfer/awaited.hpp"
 #include "shim/transfer/chunk.hpp"
 #include "shim/transfer/packed.hpp"
 
@@ -16,7 +17,7 @@ bool is_intact(const Descriptor& descriptor);
 int damaged_message_error();
 
 // One message's chunks, in order, as they arrive.
-class Incoming {
+class Incoming final : public Awaited {
  public:
   struct Manner {
     bool on_time = false;  // this rank was waiting when the message was announced
@@ -29,8 +30,12 @@ class Incoming {
   // `prefix` is the start of the first chunk.
   Incoming(Channel& channel, int peer, const Descriptor& descriptor, Bytes prefix, const Manner& manner);
 
-  // Null until the next chunk has arrived. It is empty if it was lost.
-  const Chunk* front();
+  // Null until a look has found that the next chunk has arrived. It is empty if it was lost.
+  const Chunk* front() { return request() == MPI_REQUEST_NULL ? &next().chunk : nullptr; }
+  void look();
+  MPI_Request& request() override { return next().request; }
+  void arrived(const MPI_Status& status, bool failed) override;
+
   int decode_front(std::byte* raw);
   void pop();
   bool done() const { return taken_chunks_ == chunks_; }
@@ -42,6 +47,7 @@ class Incoming {
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
+  Expected& next() { return expected_[taken_chunks_ % expected_.size()]; }
   std::size_t room_for(std::size_t raw_bytes) const;
   void expect(Buffer buffer, std::size_t prefix_bytes);
   void fill_window();

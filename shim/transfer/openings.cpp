@@ -7,13 +7,13 @@ void Openings::announce(const std::shared_ptr<Outgoing>& transfer, std::uint64_t
   channel_.post(transfer->peer(), opening_tag, opening);
 }
 
-void Openings::listen() {
+void Openings::listen_through(Lookout& lookout) {
   if (request_ == MPI_REQUEST_NULL)
     native.Irecv(&next_, sizeof(next_), MPI_BYTE, MPI_ANY_SOURCE, opening_tag, channel_.job.side, &request_);
-  int arrived = 0;
-  MPI_Status status;
-  native.Test(&request_, &arrived, &status);
-  if (arrived == 0) return;
+  lookout.add(*this);
+}
+
+void Openings::arrived(const MPI_Status& status, bool /*failed*/) {
   --channel_.unreceived_messages;
   unclaimed_[{status.MPI_SOURCE, next_.descriptor.serial}] = next_;
 }

@@ -4,19 +4,22 @@
 
 #include <map>
 
+#include "shim/transfer/awaited.hpp"
 #include "shim/transfer/outgoing.hpp"
 
 namespace compmpi::transfer {
 
-class Openings {
+class Openings final : public Awaited {
  public:
   explicit Openings(Channel& channel) : channel_(channel) {}
 
   // The channel must have a free slot. Fills in the opening's descriptor.
   void announce(const std::shared_ptr<Outgoing>& transfer, std::uint64_t key, Opening opening);
 
-  // Takes in the openings that have arrived, for whichever thread.
-  void listen();
+  // Whichever thread looks takes in openings for all.
+  void listen_through(Lookout& lookout);
+  MPI_Request& request() override { return request_; }
+  void arrived(const MPI_Status& status, bool failed) override;
   std::optional<Opening> claim(int peer, std::uint64_t key);
 
   void close();
