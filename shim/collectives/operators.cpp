@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
+#include "shim/mpi/sizes.hpp"
+
 namespace compmpi::collectives {
 namespace {
 
 template <class Handle>
 bool among(Handle handle, std::initializer_list<Handle> handles) {
   return std::ranges::count(handles, handle) > 0;
+}
+
+template <class Float>
+void add(Bytes operand, std::byte* __restrict total) {
+  for (std::size_t i = 0; i < operand.size() / sizeof(Float); ++i) {
+    std::byte* sum = total + i * sizeof(Float);
+    store(sum, load<Float>(sum) + load<Float>(&operand[i * sizeof(Float)]));
+  }
 }
 
 }  // namespace
@@ -44,6 +54,12 @@ Arithmetic arithmetic_of(MPI_Op op, MPI_Datatype type) {
       (logical && (c_integer || short_integer || is({MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL}))) ||
       (among<MPI_Op>(op, {MPI_MINLOC, MPI_MAXLOC}) && is({MPI_2INT, MPI_2INTEGER}));
   return exact ? Arithmetic::exact : Arithmetic::unknown;
+}
+
+void apply(MPI_Op op, MPI_Datatype type, codecs::Element element, Bytes operand, std::byte* total) {
+  // The commonest case, which MPICH does not vectorise.
+  if (op == MPI_SUM && is_float(element)) return (element == codecs::Element::f32 ? add<float> : add<double>)(operand, total);
+  PMPI_Reduce_local(operand.data(), total, static_cast<int>(operand.size() / mpi::message_bytes(1, type)), type, op);
 }
 
 }  // namespace compmpi::collectives

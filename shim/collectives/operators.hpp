@@ -1,5 +1,7 @@
 #pragma once
 
+#include "codecs/bytes.hpp"
+#include "codecs/element.hpp"
 #include "shim/mpi/native.hpp"
 
 namespace compmpi::collectives {
@@ -12,5 +14,8 @@ enum class Arithmetic : unsigned char {
 };
 
 Arithmetic arithmetic_of(MPI_Op op, MPI_Datatype type);
+
+// Combines `operand` into as many bytes at `total`. `element` is that of `type`.
+void apply(MPI_Op op, MPI_Datatype type, codecs::Element element, Bytes operand, std::byte* total);
 
 }  // namespace compmpi::collectives

@@ -27,7 +27,6 @@ class Pipeline {
 
  private:
   static constexpr std::size_t most_stages = 64;
-  static constexpr unsigned turns_between_sends = 8;
 
   std::size_t slice_bytes() const {
     constexpr std::size_t least_for_a_rank = 32 * KiB;
@@ -47,7 +46,7 @@ class Pipeline {
       for (Stage& stage : stages_) moved = stage.advance() || moved;
       while (!stages_.empty() && stages_.front().done()) stages_.pop_front();
       if (std::exchange(run_.awaits_slot, false)) channel_.reap();
-      if (run_.lookout.empty() || ++turns_ % turns_between_sends == 0) sends_done();
+      sends_done();
       if (std::exchange(run_.awaits_opening, false)) engine->openings.listen_through(run_.lookout);
       if (!run_.lookout.empty()) channel_.meter.time_transport([&] { run_.lookout.look(); });
       if (!moved) idle();
@@ -86,7 +85,6 @@ class Pipeline {
   transfer::Channel& channel_ = engine->channel;
   Run run_;
   std::deque<Stage> stages_;
-  unsigned turns_ = 0;
 };
 
 }  // namespace

@@ -9,7 +9,6 @@ namespace compmpi::collectives {
 struct Reduction {
   MPI_Op op;
   MPI_Datatype type;
-  std::size_t item_bytes;
   // Partial results are rounded to this before they cross a link, so that the bits do not depend on the
   // codec.
   codecs::Tolerance rounding = {};

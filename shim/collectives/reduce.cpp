@@ -115,7 +115,7 @@ int Reducer::run(Algorithm algorithm) const {
   const Plan plan = plan_for(algorithm);
   Work work{call_.collective,       *placement_,
             contribution.data(),    result.data(),
-            contribution.element(), Reduction{call_.op, call_.type, mpi::message_bytes(1, call_.type)}};
+            contribution.element(), Reduction{call_.op, call_.type}};
   share_out_loss(plan, work);
   const int error = run_pipeline(team_, plan, work);
   return error != MPI_SUCCESS ? error : result.store();

@@ -4,6 +4,7 @@
 
 #include "codecs/float_scope.hpp"
 #include "policy/hash.hpp"
+#include "shim/collectives/operators.hpp"
 
 namespace compmpi::collectives {
 namespace {
@@ -97,11 +98,7 @@ bool Stage::advance() {
   bool moved = false;
   for (std::size_t index = 0; index < inlets_.size(); ++index) moved = gather(index) || moved;
   if (!opened_ && !open_outlets()) return moved;
-  // In a ring, each link's first stage is all that it has to carry until the later ones get going.
-  for (int burst = run_.plan.duplex ? 16 : 1; burst > 0 && settle(); --burst) {
-    post_bare();
-    moved = true;
-  }
+  moved = settle() || moved;
   moved = post_bare() || moved;
   done_ = output_->ready == bytes_ &&
           std::ranges::all_of(outlets_, [](const Outlet& outlet) { return outlet.outgoing->all_posted(); });
@@ -203,8 +200,7 @@ void Stage::combine(const std::byte* operand, std::size_t offset, std::size_t by
   if (run_.error != MPI_SUCCESS) return;
   const Reduction& reduction = *run_.work.reduction;
   channel_.meter.time_codec([&] {
-    PMPI_Reduce_local(operand, input_.data + offset, static_cast<int>(bytes / reduction.item_bytes),
-                      reduction.type, reduction.op);
+    apply(reduction.op, reduction.type, run_.work.element, {operand, bytes}, input_.data + offset);
   });
 }
 

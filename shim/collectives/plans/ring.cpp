@@ -19,7 +19,7 @@ void for_each_chain(const Placement& placement, int rank, Order order, Visit vis
 
 // A link stays busy if the first chunk of a node's share is back before the last has left.
 Plan empty_ring(const Placement& placement, std::size_t bytes) {
-  constexpr std::size_t chunks_in_a_share = 8;
+  constexpr std::size_t chunks_in_a_share = 4;
   return {{}, bytes, bytes / placement.nodes() / chunks_in_a_share, 1, true};
 }
 
