@@ -217,10 +217,11 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
 
 transfer::Framing Stage::framing_for(const policy::Message& message, const policy::Decision& decision) const {
   const FloatScope scope;
-  constexpr std::size_t least_wire_bytes = 17 * KiB;  // nearly two jumbo frames; below it, system calls dominate
+  const policy::Route route = channel_.policy.route_to(message);
+  // On a slow link, nearly two jumbo frames. Below this, the cost of a message outweighs that of filling the pipeline.
+  const std::size_t least_wire_bytes = message.terms.force || policy::is_slow(route.ns_per_byte) ? 17 * KiB : 256 * KiB;
   const bool bare = decision.left_alone.has_value();
-  const std::size_t usual =
-      bare ? policy::chunk_raw_bytes(channel_.policy.route_to(message), {}) : decision.chunk_bytes;
+  const std::size_t usual = bare ? policy::chunk_raw_bytes(route, {}) : decision.chunk_bytes;
   const std::size_t least = bare ? least_wire_bytes : least_wire_bytes * bytes_ / (decision.wire_bytes + 1);
   const std::size_t granule = bare ? KiB : 8 * KiB;  // the codecs' tiles
   const std::size_t bytes = std::min(usual, std::max({run_.plan.chunk_bytes, least, granule}) / granule * granule);
