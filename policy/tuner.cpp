@@ -34,6 +34,7 @@ Tuner::Turn Tuner::next() {
 
 void Tuner::record(const Timing& timing) {
   const FloatScope scope;
+  if (timing.probes > 0) return;  // they are rare, and say nothing of the algorithm
   if (scouting_calls_ > 0) return scout(timing);
   entrants_[turn_].ns_per_byte.push_back(ratio(timing.ns, timing.bytes));
   do {

@@ -14,6 +14,7 @@ struct Timing {
   std::int64_t ns = 0;
   std::int64_t codec_ns = 0;
   std::int64_t wire_bytes = 0;  // sent to other nodes
+  std::int64_t probes = 0;      // messages that went plain to measure a link
   std::int64_t bytes = 0;       // the call's size
 };
 

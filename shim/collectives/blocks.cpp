@@ -14,6 +14,16 @@ bool Block::is_valid() const {
          MPI_SUCCESS;
 }
 
+int copy(const Block& from, const Block& to) {
+  if (from.bytes() > to.bytes()) return MPI_ERR_TRUNCATE;
+  const Contiguous source(from);
+  const int error = source.load();
+  const UserBlock target(to);
+  const transfer::Packer destination(engine->channel, target.buffer());
+  if (error != MPI_SUCCESS || source.data() == destination.direct()) return error;
+  return destination.unpack(0, {source.data(), from.bytes()});
+}
+
 bool Blocks::has_arrays() const {
   return counts.data() != nullptr && types != nullptr &&
          (kind < Kind::uneven || displacements.data() != nullptr);

@@ -17,6 +17,9 @@ struct Block {
   bool is_valid() const;
 };
 
+// Returns an error that has not been raised.
+int copy(const Block& from, const Block& to);
+
 // A block as the pipeline takes it.
 class UserBlock {
  public:

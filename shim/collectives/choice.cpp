@@ -9,10 +9,12 @@ namespace {
 
 policy::Timing totals_so_far() {
   const transfer::Channel& channel = engine->channel;
-  std::int64_t wire_bytes = channel.statistics.total().wire_bytes;
-  for (const policy::Reason local : {policy::Reason::same_node, policy::Reason::to_self})
-    wire_bytes -= channel.statistics.left_alone[static_cast<std::size_t>(local)].wire_bytes;
-  return {policy::steady_ns(), channel.meter.read().codec_ns, wire_bytes};
+  const auto left_alone = [&](policy::Reason reason) {
+    return channel.statistics.left_alone[static_cast<std::size_t>(reason)];
+  };
+  return {policy::steady_ns(), channel.meter.read().codec_ns,
+          channel.statistics.total().wire_bytes - left_alone(policy::Reason::same_node).wire_bytes,
+          left_alone(policy::Reason::measuring).messages};
 }
 
 // Ranks start together, so that a late one does not count against the algorithm.
@@ -21,12 +23,12 @@ int run_timed(Team& team, const Choice& choice, Algorithm algorithm, OurCall run
   const policy::Timing before = totals_so_far();
   const int error = run_as(team, choice, algorithm, run);
   const policy::Timing after = totals_so_far();
-  std::array<std::int64_t, 3> most = {after.ns - before.ns, after.codec_ns - before.codec_ns,
-                                      after.wire_bytes - before.wire_bytes};
+  std::array<std::int64_t, 4> most = {after.ns - before.ns, after.codec_ns - before.codec_ns,
+                                      after.wire_bytes - before.wire_bytes, after.probes - before.probes};
   call_natively([&] {
     return native.Allreduce(MPI_IN_PLACE, most.data(), most.size(), MPI_INT64_T, MPI_MAX, team.comm());
   });
-  tuner.record({most[0], most[1], most[2], static_cast<std::int64_t>(choice.bytes)});
+  tuner.record({most[0], most[1], most[2], most[3], static_cast<std::int64_t>(choice.bytes)});
   return error;
 }
 

@@ -90,8 +90,11 @@ void Direct::encode_once() {
     offset += chunk.raw_bytes;
   }
   for (Send& send : sends_) send_from(send, decoded, bytes, encoded.message.element);
-  if (std::ranges::count(sends_, team_.rank(), &Send::rank) == 0)
-    note(transfer::Packer(channel, UserBlock(*legs_.own_copy).buffer()).unpack(0, {decoded, bytes}));
+  legs_.to_self.emplace(Block{decoded, static_cast<MPI_Count>(bytes), MPI_BYTE}, *legs_.own_copy);
+}
+
+void Direct::copy_to_self() {
+  if (legs_.to_self) note(copy(legs_.to_self->first, legs_.to_self->second));
 }
 
 void Direct::issue(const Send& send, bool blocking) {
@@ -142,6 +145,7 @@ int Direct::run(Rest rest) {
     error_ = error;
   }
   for (; send != sends_.end(); ++send) issue(*send, must_wait(*send));
+  copy_to_self();
   while (!finish(p2p::Patience::wait)) {
   }
   for (const auto& [rank, watched] : watched_) {
@@ -162,6 +166,7 @@ int Direct::start(const std::shared_ptr<Direct>& direct, Rest rest, MPI_Request*
   direct->post_receives();
   direct->encode_once();
   for (const Send& send : direct->sends_) direct->issue(send, false);
+  direct->copy_to_self();
   direct->part_.shared.reset();
   direct->counts_.clear();
   *handle = direct->request = p2p::new_generalized_request();

@@ -21,6 +21,7 @@ struct Legs {
   std::vector<Leg> sends;
   bool sends_are_one_block = false;
   bool receives_overwrite_sends = false;
+  std::optional<std::pair<Block, Block>> to_self;  // from and to
   std::optional<Block> own_copy;       // where this rank must end up with the same bits as its receivers
   std::optional<codecs::Range> range;  // of the whole contribution
 };
@@ -58,6 +59,7 @@ class Direct final : public p2p::Operation {
   void prepare_sends();
   void send_from(Send& send, const std::byte* packed, std::size_t bytes, codecs::Element element);
   void encode_once();
+  void copy_to_self();
   void issue(const Send& send, bool blocking);
   bool finish(p2p::Patience patience);
   void note(int error);

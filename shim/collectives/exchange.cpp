@@ -38,7 +38,9 @@ class Exchange {
   bool blocking() const { return !call_.request; }
   bool all_know_the_sizes() const;
   bool is_valid() const;
-  bool is_aliased() const;
+  bool has_own_block() const;  // that it sends to itself
+  Block own_block(const Side& side) const { return side.blocks[team_.rank() - side.first_rank]; }
+  std::size_t least_bytes() const;
   std::size_t receive_at(std::size_t turn) const;
   std::optional<codecs::Range> range_of_contribution() const;
   Legs legs_of(Wanted wanted) const;
@@ -88,17 +90,23 @@ bool Exchange::all_know_the_sizes() const {
          (call_.out.kind < Blocks::Kind::uneven && call_.in.kind < Blocks::Kind::uneven);
 }
 
-// This rank's block to itself is sent from where it is received.
-bool Exchange::is_aliased() const {
-  if (in_place_ || is(Collective::neighbor) || out_.size == 0 || in_.size == 0) return false;
-  const auto own = [&](const Side& side) { return side.blocks[team_.rank() - side.first_rank]; };
-  return own(out_).bytes() > 0 && own(out_).address == own(in_).address;
+// Of a block that is worth taking. A call that cannot go back to the MPI library when its blocks keep travelling plain
+// must have blocks so long that our microseconds do not show.
+std::size_t Exchange::least_bytes() const {
+  const bool adapts = blocking() && (!is(Collective::neighbor) || call_.out.kind >= Blocks::Kind::uneven);
+  const bool chosen = settings().min_size || insisted_on(call_.collective);
+  return std::max(settings().smallest_considered(), adapts || chosen ? 0 : 64 * KiB);
+}
+
+bool Exchange::has_own_block() const {
+  return !in_place_ && !is(Collective::neighbor) && out_.size > 0 && in_.size > 0 &&
+         out_.blocks.bytes_of(team_.rank() - out_.first_rank) > 0;
 }
 
 bool Exchange::is_valid() const {
   return team_.communicator().has_rank(call_.root) && call_.request != std::optional<MPI_Request*>(nullptr) &&
          out_.blocks.are_valid(out_.size) && in_.blocks.are_valid(in_.size) &&
-         !(mpi::habits.rejects_aliases && is_aliased());
+         !(mpi::habits.rejects_aliases && has_own_block() && own_block(out_).address == own_block(in_).address);
 }
 
 // A neighbour that is listed twice sends two blocks, which must land as they would without us.
@@ -134,13 +142,15 @@ Legs Exchange::legs_of(Wanted wanted) const {
   const auto add = [&](std::vector<Leg>& to, const Side& side, std::size_t index) {
     const int rank = side.rank_of(index);
     const std::size_t bytes = rank != MPI_PROC_NULL ? side.blocks.bytes_of(index) : 0;
-    if (bytes > 0 && !(in_place_ && rank == team_.rank()) && wanted(rank, bytes))
+    if (bytes > 0 && (rank != team_.rank() || is(Collective::neighbor)) && wanted(rank, bytes))
       to.push_back({rank, side.blocks[index]});
   };
   for (std::size_t turn = 0; turn < in_.size; ++turn) add(legs.receives, in_, receive_at(turn));
   // Each rank starts with the next one, so that they do not all send to the same.
   const std::size_t first = is(Collective::neighbor) ? 0 : team_.rank() + 1;
   for (std::size_t turn = 0; turn < out_.size; ++turn) add(legs.sends, out_, (first + turn) % out_.size);
+  if (has_own_block() && wanted(team_.rank(), own_block(out_).bytes()))
+    legs.to_self.emplace(own_block(out_), own_block(in_));
   legs.sends_are_one_block = out_.blocks.kind == Blocks::Kind::same;
   legs.receives_overwrite_sends = in_place_ && is(Collective::alltoall);
   if (is(Collective::allgather)) legs.own_copy = in_.blocks[team_.rank()];
@@ -187,7 +197,7 @@ std::vector<int> Exchange::peers_to_try() {
   for (const Side* side : {&out_, &in_}) {
     for (std::size_t index = 0; index < side->size; ++index) {
       const int rank = side->rank_of(index);
-      if (rank == MPI_PROC_NULL || side->blocks.bytes_of(index) < settings().smallest_considered()) continue;
+      if (rank == MPI_PROC_NULL || side->blocks.bytes_of(index) < least_bytes()) continue;
       if (inseparable || team_.apart(rank) || (forced && rank != team_.rank())) peers.push_back(rank);
     }
   }
@@ -207,7 +217,7 @@ int Exchange::run_large_pairs(const Choice& choice) {
   const std::vector<int> peers = team_.communicator().exchange_tag() ? peers_to_try() : std::vector<int>();
   if (peers.empty()) return choice.leave_to_library();
   const auto wanted = [&](int rank, std::size_t bytes) {
-    return bytes >= settings().smallest_considered() && std::ranges::binary_search(peers, rank);
+    return bytes >= least_bytes() && std::ranges::binary_search(peers, rank);
   };
   const auto direct = std::make_shared<Direct>(team_, call_.collective, legs_of(wanted));
   const auto counts_left = [&](const Side& side, const Blocks& given,
@@ -252,7 +262,7 @@ int Exchange::run() {
   // Open MPI's nonblocking in-place exchange garbles blocks, or hangs, if some counts are zero. So it gets no
   // rest, and since a rank cannot tell whether others have large blocks, it gets no small calls either.
   const bool indivisible = in_place_ && is(Collective::alltoall) && !blocking() && !all_know_the_sizes();
-  const bool small = largest < settings().smallest_considered() && !indivisible;
+  const bool small = largest < least_bytes() && !indivisible;
   const Choice choice{call_.collective,
                       is(Collective::allgather) && !small ? in_.blocks.total_bytes(in_.size) : largest,
                       settings().report ? out_.blocks.total_bytes(out_.size) : 0, as_given};

@@ -158,7 +158,7 @@ bool Stage::open_inlet(std::size_t index) {
   // A chunk that finds no receive posted costs an allocation and a copy, just when this rank has fallen behind.
   const std::size_t window = lands ? 512 : std::clamp<std::size_t>(2 * MiB / opening->descriptor.chunk_bytes, 6, 64);
   inlet.incoming.emplace(channel_, peer, opening->descriptor, Bytes(),
-                         transfer::Incoming::Manner{inlet.waited, run_.team.apart(edge.rank), opening->bare,
+                         transfer::Incoming::Manner{inlet.looks > 3, run_.team.apart(edge.rank), opening->bare,
                                                     lands ? input_.data : nullptr, window});
   return true;
 }
@@ -166,7 +166,7 @@ bool Stage::open_inlet(std::size_t index) {
 bool Stage::gather_from_peer(std::size_t index, std::size_t limit) {
   Inlet& inlet = inlets_[index];
   if (!inlet.incoming && !open_inlet(index)) {
-    inlet.waited = true;
+    ++inlet.looks;
     return false;
   }
   if (!inlet.incoming || inlet.incoming->done()) {  // it was not what we expected

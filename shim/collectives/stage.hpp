@@ -46,7 +46,7 @@ class Stage {
     std::shared_ptr<const Value> local;
     std::optional<transfer::Incoming> incoming;
     std::size_t taken = 0;
-    bool waited = false;  // for its opening
+    unsigned looks = 0;  // for its opening, in vain
   };
 
   struct Outlet {

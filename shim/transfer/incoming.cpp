@@ -129,7 +129,7 @@ void Incoming::note_arrival(const Chunk& chunk, std::size_t bytes) {
 void Incoming::send_receipt() {
   if (!manner_.timed) return channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{});
   const FloatScope scope;
-  if (manner_.bare) channel_.meter.add_plain_wait(peer_, descriptor_.message_bytes, at_head_);
+  if (manner_.bare && manner_.on_time) channel_.meter.add_plain_wait(peer_, descriptor_.message_bytes, at_head_);
   // One gap far longer than the others is a time when the sender was busy elsewhere.
   Meter::Reading span = at_last_arrival_ - at_head_;
   const auto other_gaps = static_cast<std::int64_t>(timed_chunks_) - 1;

@@ -26,7 +26,7 @@ Calls call(Tuner& tuner, int count, const Speeds& speeds, std::int64_t bytes = 4
     const auto [algorithm, timed] = tuner.next();
     const double noise = std::uniform_real_distribution(1.0, 1.1)(random);
     const auto ns = static_cast<std::int64_t>(noise * speeds.at(algorithm) * static_cast<double>(bytes));
-    if (timed) tuner.record({ns, 0, bytes, bytes});
+    if (timed) tuner.record({ns, 0, bytes, 0, bytes});
     ++calls.by_algorithm[algorithm];
     calls.timed += timed ? 1 : 0;
     calls.mean_ns_per_byte += speeds.at(algorithm) / count;
