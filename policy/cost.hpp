@@ -41,7 +41,8 @@ inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec)
   constexpr double longest_encode_ns = 80e3;
   constexpr std::size_t granule = 8 * KiB;
   const bool too_short = route.eager_bytes < 32 * KiB && !is_slow(route.ns_per_byte);
-  if (too_short && route.duplex && codec.encode_ns_per_byte < 1) return 768 * KiB;  // one core does it all in turn
+  if (too_short && route.duplex && codec.encode_ns_per_byte < 1)
+    return 768 * KiB;  // one core does it all in turn
   const double filling =
       static_cast<double>(too_short ? 128 * KiB : route.eager_bytes) * std::max(0.9 * codec.ratio, 1.0);
   const double bytes = std::min(filling, longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01));

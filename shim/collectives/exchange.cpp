@@ -90,8 +90,8 @@ bool Exchange::all_know_the_sizes() const {
          (call_.out.kind < Blocks::Kind::uneven && call_.in.kind < Blocks::Kind::uneven);
 }
 
-// Of a block that is worth taking. A call that cannot go back to the MPI library when its blocks keep travelling plain
-// must have blocks so long that our microseconds do not show.
+// Of a block that is worth taking. A call that cannot go back to the MPI library when its blocks keep
+// travelling plain must have blocks so long that our microseconds do not show.
 std::size_t Exchange::least_bytes() const {
   const bool adapts = blocking() && (!is(Collective::neighbor) || call_.out.kind >= Blocks::Kind::uneven);
   const bool chosen = settings().min_size || insisted_on(call_.collective);
@@ -106,7 +106,8 @@ bool Exchange::has_own_block() const {
 bool Exchange::is_valid() const {
   return team_.communicator().has_rank(call_.root) && call_.request != std::optional<MPI_Request*>(nullptr) &&
          out_.blocks.are_valid(out_.size) && in_.blocks.are_valid(in_.size) &&
-         !(mpi::habits.rejects_aliases && has_own_block() && own_block(out_).address == own_block(in_).address);
+         !(mpi::habits.rejects_aliases && has_own_block() &&
+           own_block(out_).address == own_block(in_).address);
 }
 
 // A neighbour that is listed twice sends two blocks, which must land as they would without us.

@@ -58,8 +58,10 @@ Arithmetic arithmetic_of(MPI_Op op, MPI_Datatype type) {
 
 void apply(MPI_Op op, MPI_Datatype type, codecs::Element element, Bytes operand, std::byte* total) {
   // The commonest case, which MPICH does not vectorise.
-  if (op == MPI_SUM && is_float(element)) return (element == codecs::Element::f32 ? add<float> : add<double>)(operand, total);
-  PMPI_Reduce_local(operand.data(), total, static_cast<int>(operand.size() / mpi::message_bytes(1, type)), type, op);
+  if (op == MPI_SUM && is_float(element))
+    return (element == codecs::Element::f32 ? add<float> : add<double>)(operand, total);
+  PMPI_Reduce_local(operand.data(), total, static_cast<int>(operand.size() / mpi::message_bytes(1, type)),
+                    type, op);
 }
 
 }  // namespace compmpi::collectives

@@ -155,11 +155,13 @@ bool Stage::open_inlet(std::size_t index) {
   origin_.descriptor = opening->descriptor;
   origin_.bare = opening->bare;
   const bool lands = index == 0 && opening->bare && run_.error == MPI_SUCCESS;
-  // A chunk that finds no receive posted costs an allocation and a copy, just when this rank has fallen behind.
-  const std::size_t window = lands ? 512 : std::clamp<std::size_t>(2 * MiB / opening->descriptor.chunk_bytes, 6, 64);
+  // A chunk that finds no receive posted costs an allocation and a copy, just when this rank has fallen
+  // behind.
+  const std::size_t window =
+      lands ? 512 : std::clamp<std::size_t>(2 * MiB / opening->descriptor.chunk_bytes, 6, 64);
   inlet.incoming.emplace(channel_, peer, opening->descriptor, Bytes(),
-                         transfer::Incoming::Manner{inlet.looks > 3, run_.team.apart(edge.rank), opening->bare,
-                                                    lands ? input_.data : nullptr, window});
+                         transfer::Incoming::Manner{inlet.looks > 3, run_.team.apart(edge.rank),
+                                                    opening->bare, lands ? input_.data : nullptr, window});
   return true;
 }
 
@@ -218,13 +220,16 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
 transfer::Framing Stage::framing_for(const policy::Message& message, const policy::Decision& decision) const {
   const FloatScope scope;
   const policy::Route route = channel_.policy.route_to(message);
-  // On a slow link, nearly two jumbo frames. Below this, the cost of a message outweighs that of filling the pipeline.
-  const std::size_t least_wire_bytes = message.terms.force || policy::is_slow(route.ns_per_byte) ? 17 * KiB : 256 * KiB;
+  // On a slow link, nearly two jumbo frames. Below this, the cost of a message outweighs that of filling the
+  // pipeline.
+  const std::size_t least_wire_bytes =
+      message.terms.force || policy::is_slow(route.ns_per_byte) ? 17 * KiB : 256 * KiB;
   const bool bare = decision.left_alone.has_value();
   const std::size_t usual = bare ? policy::chunk_raw_bytes(route, {}) : decision.chunk_bytes;
   const std::size_t least = bare ? least_wire_bytes : least_wire_bytes * bytes_ / (decision.wire_bytes + 1);
   const std::size_t granule = bare ? KiB : 8 * KiB;  // the codecs' tiles
-  const std::size_t bytes = std::min(usual, std::max({run_.plan.chunk_bytes, least, granule}) / granule * granule);
+  const std::size_t bytes =
+      std::min(usual, std::max({run_.plan.chunk_bytes, least, granule}) / granule * granule);
   return {std::min(settings().chunk_bytes.value_or(bytes), bytes_), false, bare};
 }
 

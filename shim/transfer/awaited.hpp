@@ -14,7 +14,8 @@ class Awaited {
   virtual void arrived(const MPI_Status& status, bool failed) = 0;
 };
 
-// Each look in vain costs a round of the MPI library's progress, with its system calls. This makes one do for all.
+// Each look in vain costs a round of the MPI library's progress, with its system calls. This makes one do for
+// all.
 class Lookout {
  public:
   void add(Awaited& awaited) {
@@ -28,8 +29,8 @@ class Lookout {
     indices_.resize(requests_.size());
     statuses_.resize(requests_.size());
     int count = 0;
-    const int error = native.Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, indices_.data(),
-                                      statuses_.data());
+    const int error = native.Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                                      indices_.data(), statuses_.data());
     for (int i = 0; i < count; ++i) {
       Awaited& awaited = *awaited_[indices_[i]];
       awaited.request() = MPI_REQUEST_NULL;

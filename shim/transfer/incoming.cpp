@@ -129,11 +129,14 @@ void Incoming::note_arrival(const Chunk& chunk, std::size_t bytes) {
 void Incoming::send_receipt() {
   if (!manner_.timed) return channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{});
   const FloatScope scope;
-  if (manner_.bare && manner_.on_time) channel_.meter.add_plain_wait(peer_, descriptor_.message_bytes, at_head_);
-  // One gap far longer than the others is a time when the sender was busy elsewhere.
+  if (manner_.bare && manner_.on_time)
+    channel_.meter.add_plain_wait(peer_, descriptor_.message_bytes, at_head_);
+  // One gap far longer than the others is a time when the sender was busy elsewhere. Bare chunks are all
+  // expected at once, and may well complete in a lump.
   Meter::Reading span = at_last_arrival_ - at_head_;
   const auto other_gaps = static_cast<std::int64_t>(timed_chunks_) - 1;
-  if (other_gaps >= 7 && longest_gap_.waited_ns > 8 * (span.waited_ns - longest_gap_.waited_ns) / other_gaps)
+  if (!manner_.bare && other_gaps >= 7 &&
+      longest_gap_.waited_ns > 8 * (span.waited_ns - longest_gap_.waited_ns) / other_gaps)
     span = span - longest_gap_;
   const policy::Arrival arrival{static_cast<double>(span.arrived_bytes),
                                 static_cast<double>(span.waited_ns),

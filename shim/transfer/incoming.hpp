@@ -24,7 +24,7 @@ class Incoming final : public Awaited {
     bool timed = true;     // it crosses a link
     bool bare = false;
     std::byte* landing = nullptr;  // where a bare message is wanted, if anywhere
-    std::size_t window = 6;  // how many receives to keep posted
+    std::size_t window = 6;        // how many receives to keep posted
   };
 
   // `prefix` is the start of the first chunk.

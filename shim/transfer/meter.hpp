@@ -95,8 +95,8 @@ class Meter {
     waits[0] = read() - posted;
   }
 
-  // The shortest wait among the latest such messages, a late sender being the usual cause of longer ones; or
-  // 0. Each message is reported once. The caller holds a FloatScope.
+  // The shortest wait among the latest such messages, less our codecs' time, a late sender being the usual
+  // cause of longer ones; or 0. Each message is reported once. The caller holds a FloatScope.
   double take_plain_ns_per_byte(int peer, std::size_t message_bytes) {
     const auto found = plain_waits_.find(key_of(peer, message_bytes));
     if (found == plain_waits_.end()) return 0;
@@ -104,7 +104,8 @@ class Meter {
     for (const Reading& wait : std::exchange(found->second, {})) {
       if (wait.arrived_bytes == 0) continue;
       const double ns_per_byte =
-          static_cast<double>(wait.waited_ns + 1) / static_cast<double>(wait.arrived_bytes);
+          static_cast<double>(std::max<std::int64_t>(wait.waited_ns - wait.codec_ns, 1)) /
+          static_cast<double>(wait.arrived_bytes);
       least = least == 0 ? ns_per_byte : std::min(least, ns_per_byte);
     }
     return least;
