@@ -16,6 +16,7 @@ struct Message {
   bool duplex;
   Terms terms;
   std::optional<codecs::Range> range;  // if a relative bound refers to more than these bytes
+  bool reduced = false;                // a partial result, which is worked out as it is sent
 };
 
 struct Choice {

@@ -58,7 +58,9 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   const double wire = all / codec.ratio * route.ns_per_byte;
   const double processor =
       (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
-  return transfer_overhead_ns + first * both + route.drag * std::max(wire, processor);
+  // A slow wire hides most of the handling. A busy core does that of both directions.
+  const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
+  return handling * transfer_overhead_ns + first * both + route.drag * std::max(wire, processor);
 }
 
 }  // namespace compmpi::policy

@@ -1,6 +1,7 @@
 #include "policy/link.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace compmpi::policy {
 
@@ -104,9 +105,12 @@ void Link::doubt(Probe remedy) {
 
 Link::Probe Link::next_probe() {
   constexpr unsigned most_patience = 256;
+  if (std::exchange(probe_again_, false)) return Probe::plain;
   if (unconfirmed_ < patience_) return Probe::none;
   unconfirmed_ = 0;
   patience_ = std::min(4 * patience_, most_patience);
+  // The first plain message after compressed ones finds the transport cold.
+  probe_again_ = remedy_ == Probe::plain && !is_slow(ns_per_byte());
   return remedy_;
 }
 

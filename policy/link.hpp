@@ -81,6 +81,7 @@ class Link {
   unsigned unconfirmed_ = 0;  // transfers in a row that told us nothing
   unsigned patience_ = 1;
   Probe remedy_ = Probe::none;
+  bool probe_again_ = false;
   bool surprised_ = false;  // the latest finding deserves a second look at once
   double allowance_ns_ = 0;
 };

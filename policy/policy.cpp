@@ -41,7 +41,8 @@ Link& Policy::link_for(const Message& message) {
 
 Route Policy::route_to(const Message& message) {
   const Link& link = link_for(message);
-  return {link.ns_per_byte(), message.duplex, link.drag(), eager_bytes_};
+  // A reduction drags on its transfers whether they are compressed or not.
+  return {link.ns_per_byte(), message.duplex, message.reduced ? 1 : link.drag(), eager_bytes_};
 }
 
 Policy::Stream& Policy::stream_for(const Message& message) {

@@ -214,7 +214,8 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
           hash_of(run_.team.communicator().id(), work.collective, origin_.element, std::bit_width(bytes_)),
           run_.plan.duplex,
           work.terms.value_or(settings().terms_for(work.collective, origin_.element, bytes_)),
-          origin_.range};
+          origin_.range,
+          work.reduction.has_value()};
 }
 
 transfer::Framing Stage::framing_for(const policy::Message& message, const policy::Decision& decision) const {

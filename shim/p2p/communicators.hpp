@@ -36,6 +36,7 @@ class Communicator {
   std::uint64_t id() const { return identity_.id; }
   int size() const { return size_; }
   int own_rank() const { return own_rank_; }
+  bool is_probed() const { return handle_ != job_.side; }  // so its heads need notes
   bool has_rank(int rank) const { return rank >= 0 && rank < size_; }
   const Peer& peer(int rank);
   std::vector<int> world_ranks() const;

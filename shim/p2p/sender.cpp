@@ -56,12 +56,16 @@ std::optional<Reason> Sender::obstacle() const {
   return {};
 }
 
-Stream Sender::stream() const { return {communicator_->id(), communicator_->own_rank(), call_.tag}; }
+std::uint64_t Sender::announce() const {
+  if (!communicator_->is_probed()) return 0;
+  return engine->notes.announce(peer_->world_rank,
+                                {communicator_->id(), communicator_->own_rank(), call_.tag}, bytes_);
+}
 
 bool Sender::begin() {
   if (!concerns_us()) return false;
   if (is_literal()) {
-    engine->notes.announce(peer_->world_rank, stream(), bytes_);
+    announce();
     return false;
   }
   std::optional<Reason> reason = Reason::memory;
@@ -144,10 +148,9 @@ std::optional<Reason> Sender::prepare() {
 
 void Sender::post_head() {
   const std::uint32_t slot = engine->channel.adopt(outgoing_);
-  const Bytes head =
-      outgoing_->make_head(slot, engine->notes.announce(peer_->world_rank, stream(), bytes_), first_chunk_);
+  const Bytes head = outgoing_->make_head(slot, announce(), first_chunk_);
   // Only a synchronous send tells when it has matched. A head with no chunks behind it just has to leave.
-  const bool synchronous = awaits_match_ || !outgoing_->fits_in_head(first_chunk_);
+  const bool synchronous = awaits_match_ || (!patient_ && !outgoing_->fits_in_head(first_chunk_));
   awaits_match_ = awaits_match_ || !synchronous;
   error_ = (synchronous ? native.Issend : native.Isend)(head.data(), static_cast<int>(head.size()), MPI_BYTE,
                                                         call_.destination, call_.tag, call_.comm,

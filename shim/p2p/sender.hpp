@@ -48,7 +48,7 @@ class Sender {
   void post_next();
   bool receiver_stalled();
   void release_source();
-  Stream stream() const;
+  std::uint64_t announce() const;
 
   SendCall call_;
   CommunicatorRef communicator_;

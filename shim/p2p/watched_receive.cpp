@@ -58,7 +58,8 @@ void WatchedReceive::completed(const MPI_Status& status, int error) {
     transfer::PackedReader reader(channel, buffer_);
     const Bytes arrived = bounce_ ? Bytes(bounce_.get(), bytes) : reader.read(0, bytes);
     if (transfer::is_head(channel, arrived)) return take_head(peer, stream, arrived);
-    if (origin_ == Origin::pattern) engine->notes.claim_literal(peer.world_rank, stream);
+    if (origin_ == Origin::pattern && communicator_->is_probed())
+      engine->notes.claim_literal(peer.world_rank, stream);
   } else if (!peer.left_alone && bytes >= channel.job.settings.smallest_considered()) {
     channel.meter.add_plain_message(peer.world_rank, bytes, posted_);
   }
@@ -81,7 +82,7 @@ void WatchedReceive::take_head(const Peer& peer, const Stream& stream, Bytes hea
   const std::int64_t before_head_ns = meter.read().waited_ns - surely_waited_ns;
   const bool on_time = posted_.waited_ns <= before_head_ns && meter.attentive_since(before_head_ns);
   delivery_ = std::make_unique<transfer::Delivery>(engine->channel, peer.world_rank, head, buffer_, on_time);
-  engine->notes.claim_head(peer.world_rank, stream, descriptor.serial);
+  if (communicator_->is_probed()) engine->notes.claim_head(peer.world_rank, stream, descriptor.serial);
   true_bytes_ = std::min<std::size_t>(descriptor.message_bytes, buffer_.bytes());
   if (descriptor.message_bytes > buffer_.bytes()) error_ = MPI_ERR_TRUNCATE;
   state_ = State::working;

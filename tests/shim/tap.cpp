@@ -43,19 +43,22 @@ void observe_opening(const transfer::Opening& opening, int to) {
   tap().compressed_bytes += opening.bare ? 0 : bytes;
 }
 
-void observe(const void* buffer, int& count, int to, int tag, MPI_Comm comm) {
+void observe(const void* buffer, int& count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(buffer));
   if (comm == side) ++tap().side_messages;
   if (comm != side || tag >= transfer::first_exchange_tag) {
-    if (!std::exchange(head_is_next, false)) return;
-    bare_slots[load<transfer::Descriptor>(bytes).slot] = false;
+    // On the side communicator a head has no note. Tests send nothing else of its length there.
+    const bool is_head =
+        comm != side ? std::exchange(head_is_next, false) : count == head_bytes() && type == MPI_BYTE;
+    if (!is_head) return;
+    const auto descriptor = load<transfer::Descriptor>(bytes);
+    bare_slots[descriptor.slot] = false;
+    ++tap().compressed_messages;
+    tap().compressed_bytes += static_cast<std::int64_t>(descriptor.message_bytes);
     if (tap().damage_head != nullptr) std::exchange(tap().damage_head, nullptr)(bytes);
   } else if (tag == transfer::note_tag) {
-    const auto message_bytes =
-        load<std::int64_t>(bytes + count - sizeof(std::int64_t));  // a note's last field
-    head_is_next = message_bytes != head_bytes();
-    tap().compressed_messages += head_is_next ? 1 : 0;
-    tap().compressed_bytes += head_is_next ? message_bytes : 0;
+    head_is_next =
+        load<std::int64_t>(bytes + count - sizeof(std::int64_t)) != head_bytes();  // a note's last field
   } else if (tag == transfer::opening_tag) {
     observe_opening(load<transfer::Opening>(bytes), to);
   } else if (const int slot = (tag - transfer::chunk_tag(0)) / 2; tag == transfer::chunk_tag(slot)) {
@@ -98,14 +101,14 @@ int PMPI_Barrier(MPI_Comm comm) {
 int PMPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
                MPI_Request* request) {
   COMPMPI_REAL(PMPI_Isend);
-  compmpi::test::observe(buffer, count, to, tag, comm);
+  compmpi::test::observe(buffer, count, type, to, tag, comm);
   return real(buffer, count, type, to, tag, comm, request);
 }
 
 int PMPI_Issend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
                 MPI_Request* request) {
   COMPMPI_REAL(PMPI_Issend);
-  compmpi::test::observe(buffer, count, to, tag, comm);
+  compmpi::test::observe(buffer, count, type, to, tag, comm);
   return real(buffer, count, type, to, tag, comm, request);
 }
 }
