@@ -90,12 +90,14 @@ bool Exchange::all_know_the_sizes() const {
          (call_.out.kind < Blocks::Kind::uneven && call_.in.kind < Blocks::Kind::uneven);
 }
 
-// Of a block that is worth taking. A call that cannot go back to the MPI library when its blocks keep
-// travelling plain must have blocks so long that our microseconds do not show.
+// Of a block that is worth taking. Where no timing can hand a call back to the MPI library, blocks must be so
+// long that our microseconds do not show.
 std::size_t Exchange::least_bytes() const {
-  const bool adapts = blocking() && (!is(Collective::neighbor) || call_.out.kind >= Blocks::Kind::uneven);
-  const bool chosen = settings().min_size || insisted_on(call_.collective);
-  return std::max(settings().smallest_considered(), adapts || chosen ? 0 : 64 * KiB);
+  const bool tuned = blocking() && all_know_the_sizes() && !is(Collective::neighbor);
+  const std::size_t least = settings().smallest_considered();
+  if (tuned || settings().min_size || insisted_on(call_.collective)) return least;
+  const bool backs_off = blocking() && !(is(Collective::neighbor) && call_.out.kind < Blocks::Kind::uneven);
+  return std::max(least, backs_off ? 32 * KiB : 64 * KiB);
 }
 
 bool Exchange::has_own_block() const {
