@@ -1,5 +1,6 @@
 # The front is linked as C, so that it needs nothing but libc.
-add_library(compmpi SHARED front/discovery.cpp front/front.cpp)
+add_library(compmpi SHARED front/discovery.cpp front/front.cpp front/lookups.cpp)
+set_source_files_properties(front/lookups.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")  # for its tail call
 target_compile_options(compmpi PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
 target_link_libraries(compmpi PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(compmpi PRIVATE LINKER:--as-needed LINKER:-z,nodelete)

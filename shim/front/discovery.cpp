@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "shim/front/lookups.hpp"
+
 namespace compmpi::front {
 namespace {
 
@@ -35,7 +37,8 @@ void warn(const char* problem, const char* detail) {
 
 const char* abi_of(void* mpi_library, const char* path, const char* version) {
   if (std::strstr(path, "libmpi_abi") != nullptr) return nullptr;  // gives its vendor's version string
-  if (std::strstr(version, "Open MPI") != nullptr && dlsym(mpi_library, "ompi_mpi_comm_world") != nullptr)
+  if (std::strstr(version, "Open MPI") != nullptr &&
+      plain_dlsym(mpi_library, "ompi_mpi_comm_world") != nullptr)
     return "openmpi";
   for (const char* relative : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
     if (std::strstr(version, relative) != nullptr) return "mpich";
@@ -52,7 +55,7 @@ void* find_mpi_library() {
   for (object = object->l_next; object != nullptr; object = object->l_next) {
     void* handle = dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) continue;
-    void* found = dlsym(handle, landmark);
+    void* found = plain_dlsym(handle, landmark);
     dlclose(handle);
     if (found != nullptr) return dlopen(file_holding(found), RTLD_LAZY | RTLD_NOLOAD);
   }
@@ -60,7 +63,7 @@ void* find_mpi_library() {
 }
 
 Attach* load_back_end(void* mpi_library) {
-  void* get_version = dlsym(mpi_library, landmark);
+  void* get_version = plain_dlsym(mpi_library, landmark);
   const char* mpi_path = file_holding(get_version);
   static std::array<char, 16384> version;  // twice any MPI's MPI_MAX_LIBRARY_VERSION_STRING
   int length = 0;
@@ -83,7 +86,7 @@ Attach* load_back_end(void* mpi_library) {
   if (realpath(path.data(), origin.data()) != nullptr) *std::strrchr(origin.data(), '/') = '\0';
   std::snprintf(path.data(), path.size(), "%s/compmpi/backend-%s.so", origin.data(), abi);
   void* back_end = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
-  void* attach = back_end != nullptr ? dlsym(back_end, "compmpi_attach") : nullptr;
+  void* attach = back_end != nullptr ? plain_dlsym(back_end, "compmpi_attach") : nullptr;
   if (attach == nullptr) warn("the back end for this MPI library did not load", dlerror());
   return reinterpret_cast<Attach*>(attach);
 }

@@ -2,12 +2,15 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "shim/front/discovery.hpp"
+#include "shim/front/lookups.hpp"
 
 namespace compmpi::front {
 namespace {
@@ -46,14 +49,14 @@ void engage() {
 
 // A tool behind us that defines only MPI_X comes back through our PMPI_X. One that defines both would not.
 Function next_tool(const char* pmpi_name) {
-  void* next = dlsym(RTLD_NEXT, pmpi_name + 1);
+  void* next = plain_dlsym(RTLD_NEXT, pmpi_name + 1);
   Dl_info tool{};
   if (next == nullptr || dladdr(next, &tool) == 0) return nullptr;
   void* handle = dlopen(tool.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
   Dl_info owner{};
   const bool defines_both =
-      dladdr(dlsym(handle, pmpi_name), &owner) != 0 && owner.dli_fbase == tool.dli_fbase;
+      dladdr(plain_dlsym(handle, pmpi_name), &owner) != 0 && owner.dli_fbase == tool.dli_fbase;
   dlclose(handle);
   return defines_both ? nullptr : reinterpret_cast<Function>(next);
 }
@@ -63,7 +66,7 @@ void connect() {
   if (library == nullptr) return;
   Table native{};
   for (std::size_t call = 0; call < call_count; ++call) {
-    native[call] = reinterpret_cast<Function>(dlsym(library, pmpi_names[call]));
+    native[call] = reinterpret_cast<Function>(plain_dlsym(library, pmpi_names[call]));
     tools[call] = next_tool(pmpi_names[call]);
   }
   if (Attach* attach = load_back_end(library)) attach(native.data(), wrappers.data(), engage);
@@ -101,6 +104,12 @@ template <Table& Targets, Call Which, class... Words>
 }
 
 }  // namespace
+
+bool is_exported(const char* name) {
+  if (name[0] == 'P') ++name;
+  if (std::strncmp(name, "MPI_", 4) != 0) return false;
+  return std::ranges::any_of(pmpi_names, [=](const char* ours) { return std::strcmp(name, ours + 1) == 0; });
+}
 
 #define COMPMPI_EXPORT_AS(symbol, targets, name, arity)                              \
   extern "C" [[gnu::visibility("default")]] int symbol(COMPMPI_LIST_##arity(Word)) { \

@@ -11,11 +11,13 @@ const std::string command = R"("$BUILD/bin/compmpi" )";
 
 }  // namespace
 
-TEST_CASE("the library needs only libc, exports only MPI names, and does nothing in a shell", "[command]") {
+TEST_CASE("the library needs only libc, exports only MPI names and dlsym, and does nothing in a shell",
+          "[command]") {
   const Shell shell;
   CHECK(shell.run(R"(readelf -d "$BUILD/lib/libcompmpi.so" | grep '(NEEDED)' | grep -v 'libc\.so\|ld-linux')")
             .output.empty());
-  CHECK(shell.run(R"(nm -D --defined-only "$BUILD"/lib/libcompmpi.so | grep -v ' P\?MPI_')").output.empty());
+  CHECK(shell.run(R"(nm -D --defined-only "$BUILD"/lib/libcompmpi.so | grep -v ' P\?MPI_\| dlsym$')")
+            .output.empty());
   CHECK(shell.run("COMPMPI_LOSSY=junk " + command + "run bash -c 'grep -c backend /proc/$$/maps; echo done'")
             .output == "0\ndone\n");
 }

@@ -131,6 +131,12 @@ TEST_CASE("it works linked in, and under an MPI that a plug-in loads privately",
                    shell.job(forced, R"("$PROGRAMS/plug_in_host" "$PROGRAMS/libplug_in-$MPI.so" pass)"), 1);
 }
 
+TEST_CASE("a receive that was looked up on the MPI library's own handle gets the message, not its head",
+          "[mpi]") {
+  const Shell shell;
+  check_compressed(shell, shell.job(forced, scenario + "through_handle"), 1);
+}
+
 TEST_CASE("a spawned child gets its message untouched", "[mpi]") {
   if (mpi_is("mpich")) return;  // its UCX device cannot spawn
   const Ran ran = Shell().run(preload + R"(COMPMPI_FORCE=1 OMPI_MCA_btl=self,tcp "$LAUNCHER" -n 2 )" +
@@ -201,7 +207,7 @@ TEST_CASE("every call that can take a message or complete a request is exported,
   const Shell shell;
   const Ran missing = shell.run(R"sh(
     names() { nm -D "$@" | awk '{ print $NF }' | sort; }
-    names --defined-only "$BUILD/lib/libcompmpi.so" >ours
+    names --defined-only "$BUILD/lib/libcompmpi.so" | grep MPI_ >ours
     names --defined-only $(ldd "$PROGRAMS/scenarios-$MPI" | awk '/libmpi/ { print $3 }') |
       grep -E '^P?MPI_(I?m?|I?M)(send)?(recv|probe)|^P?MPI_(Recv|Probe|I?[BSRbsr]?[Ss]end|Wait|Test(any|all|some|$)|Request_(get|free))' >needed
     grep -c . needed

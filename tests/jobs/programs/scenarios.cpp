@@ -109,6 +109,18 @@ void load_library() {
   }
 }
 
+// As Python's ctypes calls a library.
+void receive_through_handle() {
+  if (rank == 0) return send();
+  Dl_info library{};
+  dladdr(dlsym(RTLD_NEXT, "PMPI_Get_library_version"), &library);
+  const auto recv =
+      reinterpret_cast<decltype(&MPI_Recv)>(dlsym(dlopen(library.dli_fname, RTLD_LAZY), "MPI_Recv"));
+  Data data(bytes);
+  recv(data.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  std::puts(data == compressible_bytes(bytes, 1) ? "intact" : "changed");
+}
+
 // Two ranks move the same field in several ways. Rank 1 names each call whose result is not exact.
 template <class Float>
 void move_field(MPI_Datatype type) {
@@ -145,6 +157,7 @@ extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv
                                                        {"swap", [] { swap(false); }},
                                                        {"swap_around_barrier", [] { swap(true); }},
                                                        {"mixed", mixed},
+                                                       {"through_handle", receive_through_handle},
                                                        {"float_traffic", float_traffic},
                                                        {"late_receiver", late_receiver},
                                                        {"in_finalize", in_finalize},
