@@ -22,6 +22,7 @@ find_package(Threads REQUIRED)
 include(cmake/FindMPIs.cmake)
 
 add_subdirectory(codecs)
+add_subdirectory(gpu)
 add_subdirectory(policy)
 add_subdirectory(shim)
 add_subdirectory(tools)

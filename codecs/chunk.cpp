@@ -32,10 +32,7 @@ std::size_t encode_chunk(const Encoding& encoding, Bytes raw, std::byte* chunk) 
 bool decode_chunk(Bytes chunk, MutableBytes raw) {
   ByteReader reader(chunk);
   ChunkHeader header{};
-  const bool intact = reader.read(header) && header.version == chunk_version &&
-                      static_cast<std::size_t>(header.codec) < codec_count &&
-                      static_cast<std::size_t>(header.element) < element_kinds &&
-                      header.raw_bytes == raw.size() && header.payload_bytes == reader.rest().size() &&
+  const bool intact = reader.read(header) && is_plausible(header, chunk.size(), raw.size()) &&
                       header.checksum == checksum(chunk.subspan(sizeof(header.checksum)));
   if (!intact) return false;
   const FloatScope scope;

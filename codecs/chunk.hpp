@@ -35,6 +35,14 @@ std::size_t encode_chunk(const Encoding& encoding, Bytes raw, std::byte* chunk);
 // False if the chunk is damaged or does not hold exactly raw.size() bytes.
 [[nodiscard]] bool decode_chunk(Bytes chunk, MutableBytes raw);
 
+// Whether the header suits a chunk and a message of these sizes. The checksum is still to be checked.
+constexpr bool is_plausible(const ChunkHeader& header, std::size_t chunk_bytes, std::size_t raw_bytes) {
+  return header.version == chunk_version && static_cast<std::size_t>(header.codec) < codec_count &&
+         static_cast<std::size_t>(header.element) < element_kinds && header.raw_bytes == raw_bytes &&
+         sizeof(header) + header.payload_bytes == chunk_bytes;
+}
+
+constexpr std::uint32_t checksum_weight = 0x9e3779b1;
 std::uint32_t checksum(Bytes bytes);
 
 }  // namespace compmpi::codecs

@@ -6,18 +6,14 @@
 
 #include "codecs/codec.hpp"
 #include "codecs/per_thread.hpp"
+#include "codecs/zfp_format.hpp"
 #include "codecs/zfp_library.hpp"
 
 namespace compmpi::codecs {
 namespace {
 
-enum class Mode : std::uint32_t { reversible, accuracy, rate };
-
-struct Preamble {
-  Mode mode;
-  std::uint32_t exceptions;  // each a 32-bit index, then the value
-  double parameter;
-};
+using zfp::Mode;
+using zfp::Preamble;
 
 template <class Float>
 struct Scratch {
@@ -38,13 +34,19 @@ class Session {
     if (preamble.mode == Mode::accuracy) zfp_.zfp_stream_set_accuracy(coder_.get(), preamble.parameter);
     if (preamble.mode == Mode::reversible) zfp_.zfp_stream_set_reversible(coder_.get());
     scratch.stream.resize(zfp_.zfp_stream_maximum_size(coder_.get(), field_.get()) / 8 + 1);
-    bits_.reset(zfp_.stream_open(scratch.stream.data(), scratch.stream.size() * 8));
+    stream_ = reinterpret_cast<std::byte*>(scratch.stream.data());
+    bits_.reset(zfp_.stream_open(stream_, scratch.stream.size() * 8));
     if (!bits_) throw std::bad_alloc();
     zfp_.zfp_stream_set_bit_stream(coder_.get(), bits_.get());
   }
 
-  std::size_t compress() { return zfp_.zfp_compress(coder_.get(), field_.get()); }
-  std::size_t decompress() { return zfp_.zfp_decompress(coder_.get(), field_.get()); }
+  // A stream is padded to 8 bytes, whatever the size of the words that libzfp was built for.
+  std::size_t compress() {
+    const std::size_t bytes = zfp_.zfp_compress(coder_.get(), field_.get());
+    std::memset(stream_ + bytes, 0, round_up(bytes, 8) - bytes);
+    return round_up(bytes, 8);
+  }
+  std::size_t decompress() { return round_up(zfp_.zfp_decompress(coder_.get(), field_.get()), 8); }
 
  private:
   static constexpr zfp_type type = sizeof(Float) == 4 ? zfp_type_float : zfp_type_double;
@@ -52,15 +54,8 @@ class Session {
   std::unique_ptr<zfp_field, decltype(&zfp_field_free)> field_;
   std::unique_ptr<zfp_stream, decltype(&zfp_stream_close)> coder_;
   std::unique_ptr<bitstream, decltype(&stream_close)> bits_;
+  std::byte* stream_ = nullptr;
 };
-
-// Lossy zfp has no NaN or infinity, garbles blocks of tiny values, and can overflow near the largest.
-template <class Float>
-bool zfp_can_hold(Float value) {
-  constexpr auto smallest = static_cast<Float>(sizeof(Float) == 4 ? 0x1p-97 : 0x1p-961);
-  const Float magnitude = std::abs(value);
-  return value == 0 || (magnitude >= smallest && magnitude <= std::numeric_limits<Float>::max() / 8);
-}
 
 template <class Float>
 bool within_bound(Float sent, Float decoded, double bound) {
@@ -82,7 +77,7 @@ std::size_t encode_as(Preamble preamble, Bytes raw, std::byte* payload) {
   const bool lossy = preamble.mode != Mode::reversible;
   if (lossy)
     std::ranges::replace_if(
-        scratch.values, [](Float value) { return !zfp_can_hold(value); }, Float{0});
+        scratch.values, [](Float value) { return !zfp::can_hold(value); }, Float{0});
   const std::size_t stream_bytes = Session<Float>(preamble, scratch).compress();
   if (stream_bytes == 0 || stream_bytes >= raw.size()) return raw.size();
   if (preamble.mode == Mode::accuracy) Session<Float>(preamble, scratch).decompress();
@@ -91,7 +86,7 @@ std::size_t encode_as(Preamble preamble, Bytes raw, std::byte* payload) {
   const std::byte* const last_useful = payload + raw.size() - stream_bytes;
   for (std::uint32_t i = 0; lossy && i < scratch.values.size(); ++i) {
     const auto sent = load<Float>(raw.data() + i * sizeof(Float));
-    if (zfp_can_hold(sent) &&
+    if (zfp::can_hold(sent) &&
         (preamble.mode == Mode::rate || within_bound(sent, scratch.values[i], preamble.parameter))) {
       continue;
     }

@@ -19,6 +19,8 @@ std::size_t rival_sample_bytes(const Message& message) {
 
 bool is_block_codec(CodecId codec) { return codec == CodecId::exact || codec == CodecId::bounded; }
 
+bool has_kernels(CodecId codec) { return is_block_codec(codec) || codec == CodecId::zfp; }
+
 // Follows a measurement down fast and up slowly: interruptions only ever add time.
 void follow(double& ns_per_byte, double measured) {
   if (measured <= 0) return;
@@ -29,6 +31,7 @@ void follow(double& ns_per_byte, double measured) {
 }  // namespace
 
 Chooser::Chooser(Clock clock) : clock_(clock), sampler_(clock), kinds_(remembered_kinds) {
+  device_speeds_.fill(device_codec);
   for (const codecs::Codec* codec : codecs::all_codecs) {
     block_speeds_[static_cast<std::size_t>(codec->id)].fill(
         {1, codec->encode_ns_per_byte, codec->decode_ns_per_byte});
@@ -54,12 +57,15 @@ Chooser::Candidates Chooser::candidates_for(const Message& message) {
   // Forced lossy runs must repeat, so no timing may decide between losing and not.
   if (terms.codec || (lossy && terms.force)) return candidates;
   if (by_rate) add(CodecId::zfp, element);
+  if (message.on_device) return candidates;  // the others would have it all cross the bus
   add(CodecId::lz4, element);
   add(CodecId::zstd, element);
   return candidates;
 }
 
-Performance& Chooser::block_speed(const Candidate& candidate) {
+Performance& Chooser::block_speed(const Candidate& candidate, bool on_device) {
+  if (on_device && has_kernels(candidate.codec))
+    return device_speeds_[static_cast<std::size_t>(candidate.codec)];
   return block_speeds_[static_cast<std::size_t>(candidate.codec)]
                       [static_cast<std::size_t>(candidate.element)];
 }
@@ -67,14 +73,14 @@ Performance& Chooser::block_speed(const Candidate& candidate) {
 Choice Chooser::choose(const Message& message, const Route& route, Content& content) {
   const Candidates candidates = candidates_for(message);
   sampler_.allow(message.terms.loss, message.range);
-  Choice best{candidates.list[0], block_speed(candidates.list[0])};
+  Choice best{candidates.list[0], block_speed(candidates.list[0], message.on_device)};
   const bool quick = is_block_codec(best.candidate.codec);
   if (quick) {
     sampler_.take(content, message.bytes, message.bytes < 128 * KiB ? 4 * KiB : 8 * KiB);
     best.performance.ratio = sampler_.ratio(best.candidate);
   }
   // Several fields often share a stream. The block codec's ratio tells them apart.
-  best.kind = hash_of(message.stream, std::lround(2 * std::log2(best.performance.ratio)));
+  best.kind = hash_of(message.stream, message.on_device, std::lround(2 * std::log2(best.performance.ratio)));
   Kind& kind = kinds_[best.kind % kinds_.size()];
   if (kind.key != best.kind) kind = Kind{best.kind, {}};
 
@@ -105,18 +111,20 @@ void Chooser::try_rivals(const Message& message, const Route& route, Content& co
   const std::int64_t start = clock_();
   bool sampled = false;
   for (std::size_t i = is_block_codec(candidates.list[0].codec) ? 1 : 0; i < candidates.count; ++i) {
-    const codecs::Codec& codec = codecs::codec_of(candidates.list[i].codec);
-    const Performance at_best{100, codec.encode_ns_per_byte / 3, codec.decode_ns_per_byte / 3};
+    const Performance usual = block_speed(candidates.list[i], message.on_device);
+    const Performance at_best{100, usual.encode_ns_per_byte / 3, usual.decode_ns_per_byte / 3};
     kind.known[i].reset();
     if (compressed_ns(message.bytes, route, at_best) >= time_to_beat) continue;
     if (!std::exchange(sampled, true)) sampler_.take(content, message.bytes, rival_sample_bytes(message));
-    kind.known[i] = sampler_.performance(candidates.list[i]);
+    const Performance on_host = sampler_.performance(candidates.list[i]);
+    kind.known[i] = usual.launch_ns > 0 ? usual : on_host;
+    kind.known[i]->ratio = on_host.ratio;
   }
   trial_allowance_ns_ -= static_cast<double>(clock_() - start);
 }
 
 void Chooser::observe(const Choice& choice, const Performance& achieved) {
-  Performance* expected = &block_speed(choice.candidate);
+  Performance* expected = &block_speed(choice.candidate, choice.performance.launch_ns > 0);
   if (choice.index > 0 || !is_block_codec(choice.candidate.codec)) {
     Kind& kind = kinds_[choice.kind % kinds_.size()];
     if (kind.key != choice.kind || !kind.known[choice.index]) return;

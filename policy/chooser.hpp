@@ -17,6 +17,7 @@ struct Message {
   Terms terms;
   std::optional<codecs::Range> range;  // if a relative bound refers to more than these bytes
   bool reduced = false;                // a partial result, which is worked out as it is sent
+  bool on_device = false;
 };
 
 struct Choice {
@@ -51,13 +52,14 @@ class Chooser {
   };
 
   static Candidates candidates_for(const Message& message);
-  Performance& block_speed(const Candidate& candidate);
+  Performance& block_speed(const Candidate& candidate, bool on_device);
   void try_rivals(const Message& message, const Route& route, Content& content, const Candidates& candidates,
                   double time_to_beat, Kind& kind);
 
   Clock clock_;
   Sampler sampler_;
   std::array<std::array<Performance, codecs::element_kinds>, codecs::codec_count> block_speeds_;
+  std::array<Performance, codecs::codec_count> device_speeds_;
   std::vector<Kind> kinds_;  // by key; a newcomer evicts
   double trial_allowance_ns_ = 2e6;
 };

@@ -12,7 +12,11 @@ struct Performance {
   double ratio = 1;
   double encode_ns_per_byte = 0;
   double decode_ns_per_byte = 0;
+  double launch_ns = 0;  // for each chunk, on a device
 };
+
+// What to expect of a device until it has been measured. The bus to the host is its limit.
+constexpr Performance device_codec{1, 0.02, 0.02, 20e3};
 
 // The head, note and receipt of one transfer, over TCP. Other transports cost less.
 constexpr double transfer_overhead_ns = 20e3;
@@ -40,6 +44,7 @@ inline double plain_ns(std::size_t bytes, const Route& route) {
 inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec) {
   constexpr double longest_encode_ns = 80e3;
   constexpr std::size_t granule = 8 * KiB;
+  if (codec.launch_ns > 0 && !is_slow(route.ns_per_byte)) return MiB;
   const bool too_short = route.eager_bytes < 32 * KiB && !is_slow(route.ns_per_byte);
   if (too_short && route.duplex && codec.encode_ns_per_byte < 1)
     return 768 * KiB;  // one core does it all in turn
@@ -60,7 +65,8 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
       (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
   // A slow wire hides most of the handling. A busy core does that of both directions.
   const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
-  return handling * transfer_overhead_ns + first * both + route.drag * std::max(wire, processor);
+  const double launches = 2 * codec.launch_ns;  // the later ones overlap
+  return handling * transfer_overhead_ns + launches + first * both + route.drag * std::max(wire, processor);
 }
 
 }  // namespace compmpi::policy

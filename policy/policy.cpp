@@ -60,7 +60,7 @@ Decision Policy::decide(const Message& message, Content& content) {
     // Where chunks end can decide what is lost, so no timing may move them.
     if (choice.candidate.codec == codecs::CodecId::bounded) choice.performance.encode_ns_per_byte = 0;
     if (choice.candidate.codec == codecs::CodecId::zfp)
-      choice.performance = {2, codecs::zfp_codec.encode_ns_per_byte};
+      choice.performance = {2, message.on_device ? 0 : codecs::zfp_codec.encode_ns_per_byte};
     return compress(message, route, choice);
   }
   Link& link = link_for(message);

@@ -32,7 +32,7 @@ constexpr std::array<Explanation, reason_count> explanations = {{
     {"codec_none", "no codec is allowed", "COMPMPI_CODEC=auto"},
     {"buffered", "a buffered send", ""},
     {"communicator", "an intercommunicator, or another that is not followed", ""},
-    {"gpu_runtime", "a GPU runtime is loaded", ""},
+    {"gpu_runtime", "a GPU runtime without a plug-in is loaded", ""},
 }};
 
 double ratio_of(const Tally& tally) {

@@ -156,6 +156,12 @@ constexpr std::array table = {
               return s.nodes.find_first_not_of("0123456789") == std::string::npos;
             }},
 
+    Setting{"COMPMPI_TEST_GPU", "off", "off, or a path", "For tests: a plug-in to load in place of CUDA's.",
+            [](std::string_view value, Settings& s) {
+              s.gpu_plugin = parse_switch(value) == false ? "" : value;
+              return true;
+            }},
+
     Setting{mvapich::main_switch, "0", "0 or 1", "1: follow the MVAPICH-Plus variables below.",
             [](std::string_view value, Settings& s) { return assign(s.mvapich.enable, parse_switch(value)); }},
     Setting{"MPIR_CVAR_COMPRESSION_ALGORITHM", "zfp", "zfp", "The codec.",
@@ -185,7 +191,7 @@ constexpr std::array table = {
             }},
     Setting{"MPIR_CVAR_COMPRESSION_MAX_NUM_COMPRESSION_BUFFERS", "64", "1 to 1000000", "The number of buffers.",
             [](std::string_view value, Settings& s) { return assign(s.mvapich.buffers, parse_count(value)); }},
-    Setting{"MPIR_CVAR_COMPRESSION_NUM_STREAM", "4", "1 to 1000000", "GPU streams. Host buffers use none.",
+    Setting{"MPIR_CVAR_COMPRESSION_NUM_STREAM", "4", "1 to 1000000", "How many GPU streams a message may use, up to 32.",
             [](std::string_view value, Settings& s) { return assign(s.mvapich.streams, parse_count(value)); }},
     Setting{"MPIR_CVAR_ALLTOALL_INTRA_ALGORITHM", "auto", "osu_gpu_compression, or one of MPICH's own",
             "Compresses MPI_Alltoall.",

@@ -49,7 +49,8 @@ struct Settings {
   std::size_t head_bytes = 0;
   std::optional<std::size_t> chunk_bytes;
   double linger_seconds = 0;
-  std::string nodes;  // a digit for each rank, repeated; empty: as the MPI library says
+  std::string gpu_plugin;  // in place of CUDA's
+  std::string nodes;       // a digit for each rank, repeated; empty: as the MPI library says
 
   // Without a collective, these speak of point-to-point messages.
   Terms terms_for(std::optional<Collective> collective, codecs::Element element, std::size_t bytes) const;

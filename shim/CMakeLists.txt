@@ -14,15 +14,15 @@ set(backend_sources
   api/attach.cpp api/collectives.cpp api/communicators.cpp api/large_counts.cpp api/receives.cpp api/requests.cpp
   api/sends.cpp
   collectives/blocks.cpp collectives/broadcast.cpp collectives/choice.cpp collectives/direct.cpp collectives/exchange.cpp
-  collectives/operators.cpp collectives/pipeline.cpp collectives/reduce.cpp collectives/ring_allgather.cpp
-  collectives/stage.cpp collectives/team.cpp
+  collectives/mirror.cpp collectives/operators.cpp collectives/pipeline.cpp collectives/reduce.cpp collectives/ring_allgather.cpp
+  collectives/space.cpp collectives/stage.cpp collectives/team.cpp
   job/handshake.cpp job/lifetime.cpp job/parting.cpp job/report_file.cpp
   mpi/datatypes.cpp mpi/errors.cpp mpi/gpu_runtime.cpp mpi/habits.cpp mpi/large_collectives.cpp mpi/sizes.cpp
-  mpi/status_queries.cpp mpi/topology.cpp mpi/type_contents.cpp
+  mpi/status_queries.cpp mpi/topology.cpp mpi/type_contents.cpp mpi/type_runs.cpp
   p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp
   p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/watched_receive.cpp
-  transfer/buffer_pool.cpp transfer/channel.cpp transfer/encoder.cpp transfer/incoming.cpp transfer/openings.cpp
-  transfer/outgoing.cpp transfer/packed.cpp)
+  transfer/buffer_pool.cpp transfer/channel.cpp transfer/device_buffer.cpp transfer/device_decoder.cpp
+  transfer/encoder.cpp transfer/gpus.cpp transfer/incoming.cpp transfer/openings.cpp transfer/outgoing.cpp transfer/packed.cpp)
 
 # A back end takes its MPI's headers but not its library, which is whichever one the program has loaded. It
 # carries its own C++ runtime, as the program's may be older.

@@ -23,5 +23,6 @@ set(job_environment
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx OMPI_MCA_btl=self,vader
   OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo UCX_TLS=self,sm)
 
+add_subdirectory(gpu)
 add_subdirectory(shim)
 add_subdirectory(jobs)

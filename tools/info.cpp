@@ -14,6 +14,11 @@ void print_installation() {
     if (std::filesystem::exists(library.parent_path() / "compmpi" / ("backend-" + abi + ".so")))
       std::cout << ' ' << abi;
   }
+  std::cout << "\nGPU plug-ins:";
+  for (const std::string vendor : {"cuda", "hip"}) {
+    if (std::filesystem::exists(library.parent_path() / "compmpi" / ("gpu-" + vendor + ".so")))
+      std::cout << ' ' << vendor;
+  }
   std::cout << "\nvector unit: " << codecs::vector_unit() << "\ncodecs:     ";
   for (const codecs::Codec* codec : codecs::all_codecs) std::cout << ' ' << codec->name;
   if (!codecs::zfp_load_error().empty())

@@ -4,9 +4,10 @@
 #include <bit>
 #include <optional>
 
+#include "codecs/block/grid.hpp"
 #include "codecs/block/kernels.hpp"
 #include "codecs/block/scratch.hpp"
-#include "codecs/codec.hpp"
+#include "codecs/chunk.hpp"
 #include "codecs/per_thread.hpp"
 
 #define COMPMPI_UNROLL _Pragma("GCC unroll 8")
@@ -90,10 +91,10 @@ Range range_of(Element element, Bytes values) {
 // A sum of scrambled words with odd weights: any one changed word shows, and the terms add in any order.
 std::uint32_t checksum_of(Bytes bytes) {
   const Words d;
-  constexpr std::uint32_t first_weight = 0x9e3779b1;
   constexpr std::size_t step = sizeof(WordVector);
-  auto weight = hn::Mul(hn::Add(hn::ShiftLeft<1>(hn::Iota(d, 0)), hn::Set(d, 1)), hn::Set(d, first_weight));
-  const auto weight_step = hn::Set(d, static_cast<std::uint32_t>(2 * lanes<std::uint32_t> * first_weight));
+  auto weight =
+      hn::Mul(hn::Add(hn::ShiftLeft<1>(hn::Iota(d, 0)), hn::Set(d, 1)), hn::Set(d, checksum_weight));
+  const auto weight_step = hn::Set(d, static_cast<std::uint32_t>(2 * lanes<std::uint32_t> * checksum_weight));
   auto sum = hn::Zero(d);
   const auto add = [&](const std::byte* from) HWY_ATTR {
     const auto word = hn::LoadU(d, reinterpret_cast<const std::uint32_t*>(from));

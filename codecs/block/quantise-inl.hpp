@@ -26,30 +26,25 @@ struct FloatBits {
 template <class Float>
 class Grid : FloatBits<Float> {
   using Base = FloatBits<Float>;
-  using typename Base::Bits, typename Base::Limits, typename Base::Mask, typename Base::Vector;
+  using typename Base::Bits, typename Base::Mask, typename Base::Vector;
 
  public:
   static constexpr std::uint16_t tile_flags = TileHeader::quantised;
 
-  explicit Grid(double scale) : scale_(static_cast<Float>(scale)) {}
-
-  Grid(double scale, double bound) : scale_(static_cast<Float>(scale)), bound_(static_cast<Float>(bound)) {
-    // The product and the quotient each err by half an epsilon of the steps, on top of half a step.
-    const double safe_steps = 0.9 * (scale * bound - 0.5) / Limits::epsilon() - 1;
-    limit_ = limit_for(max_steps);
-    safe_limit_ = limit_for(static_cast<Float>(std::min<double>(safe_steps, max_steps)));
-  }
+  explicit Grid(double scale) : grid_(scale) {}
+  Grid(double scale, double bound) : grid_(scale, bound) {}
 
   HWY_INLINE Vector quantise(Vector bits) const {
     const Lanes<Float> d;
-    const auto shifted = hn::Add(hn::Mul(hn::BitCast(d, bits), hn::Set(d, scale_)), hn::Set(d, rounder));
+    const auto shifted = hn::Add(hn::Mul(hn::BitCast(d, bits), hn::Set(d, grid_.scale)), hn::Set(d, rounder));
     return hn::Sub(hn::BitCast(Lanes<Bits>(), shifted), hn::Set(Lanes<Bits>(), std::bit_cast<Bits>(rounder)));
   }
 
   HWY_INLINE Vector dequantise(Vector steps) const {
     const Lanes<Float> d;
     const auto shifted = hn::BitCast(d, hn::Add(steps, hn::Set(Lanes<Bits>(), std::bit_cast<Bits>(rounder))));
-    return hn::BitCast(Lanes<Bits>(), hn::Div(hn::Sub(shifted, hn::Set(d, rounder)), hn::Set(d, scale_)));
+    return hn::BitCast(Lanes<Bits>(),
+                       hn::Div(hn::Sub(shifted, hn::Set(d, rounder)), hn::Set(d, grid_.scale)));
   }
 
   void dequantise(Bits* values, std::size_t count) const {
@@ -60,29 +55,19 @@ class Grid : FloatBits<Float> {
     }
   }
 
-  HWY_INLINE Mask surely_fine(Vector bits) const { return Base::ordinary(bits, safe_limit_); }
+  HWY_INLINE Mask surely_fine(Vector bits) const { return Base::ordinary(bits, grid_.safe_limit); }
 
   HWY_INLINE Mask fine(Vector bits, Vector steps) const {
     const Lanes<Float> d;
     const auto error = hn::Abs(hn::Sub(hn::BitCast(d, bits), hn::BitCast(d, dequantise(steps))));
-    return hn::And(hn::RebindMask(Lanes<Bits>(), hn::Lt(error, hn::Set(d, bound_))),
-                   Base::ordinary(bits, limit_));
+    return hn::And(hn::RebindMask(Lanes<Bits>(), hn::Lt(error, hn::Set(d, grid_.bound))),
+                   Base::ordinary(bits, grid_.limit));
   }
 
  private:
-  // Adding `rounder` to a number below `max_steps` leaves its nearest integer in the low bits.
-  static constexpr auto max_steps = static_cast<Float>(Bits{1} << (Limits::digits - 2));
-  static constexpr Float rounder = 3 * max_steps;
+  static constexpr Float rounder = GridConstants<Float>::rounder;
 
-  // Stays clear of the largest floats, which could be rounded up to infinity.
-  Bits limit_for(Float steps) const {
-    return std::bit_cast<Bits>(std::clamp(steps / scale_, Limits::min(), Limits::max() / 2));
-  }
-
-  Float scale_;
-  Float bound_ = 0;
-  Bits limit_ = 0;
-  Bits safe_limit_ = 0;  // below it, a value is within the bound with no need to check
+  GridConstants<Float> grid_;
 };
 
 // Rounds to a number of significant bits. The results are floats, whose zero low bits the streams drop.

@@ -47,7 +47,7 @@ int api::Init_thread(int* argc, char*** argv, int required, int* provided) {
 
 extern "C" [[gnu::visibility("default")]] front::Attach compmpi_attach;
 
-void compmpi_attach(const front::Function* natives, front::Function* wrappers, void (*engage)()) {
+front::Function compmpi_attach(const front::Function* natives, front::Function* wrappers, void (*engage)()) {
 #define COMPMPI_CONNECT(name, arity)                                          \
   static_assert(arity_of(static_cast<signature::name*>(nullptr)) == (arity)); \
   native.name = reinterpret_cast<signature::name*>(natives[front::name]);     \
@@ -56,6 +56,7 @@ void compmpi_attach(const front::Function* natives, front::Function* wrappers, v
 #undef COMPMPI_CONNECT
   mpi::stand_in_for_large_collectives();
   job::engage = engage;
+  return job::notice_gpu_runtimes;
 }
 
 }  // namespace compmpi

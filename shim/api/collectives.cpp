@@ -23,8 +23,9 @@ template <auto Call, auto Ours, class... Arguments>
 template <auto Call, class Count>
 int broadcast(void* buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm) {
   return with_lock(comm, [&] {
-    return collectives::broadcast({buffer, count, type}, root, comm,
-                                  [&] { return (native.*Call)(buffer, count, type, root, comm); });
+    return collectives::broadcast({{buffer, count, type}, root, comm, [&](void* at) {
+                                     return (native.*Call)(at, count, type, root, comm);
+                                   }});
   });
 }
 
@@ -58,8 +59,9 @@ template <auto Call, Collective Which, class Counts, class... Tail>
 int reduce(const void* out, void* in, Counts counts, MPI_Datatype type, MPI_Op op, Tail... tail) {
   const Ending ending(tail...);
   return with_lock(ending.comm, [&] {
-    return collectives::reduce({Which, out, in, numbers_of(counts), type, op, ending.root, ending.comm,
-                                [&] { return (native.*Call)(out, in, counts, type, op, tail...); }});
+    return collectives::reduce(
+        {Which, out, in, numbers_of(counts), type, op, ending.root, ending.comm,
+         [&](const void* from, void* to) { return (native.*Call)(from, to, counts, type, op, tail...); }});
   });
 }
 
@@ -73,12 +75,14 @@ int reduction(const void* out, void* in, Counts counts, MPI_Datatype type, MPI_O
 
 template <class Count, class Call>
 int exchange(Collective which, const Blocks& out, const Blocks& in, const Ending& ending, Call call) {
-  const auto with_counts = [&](const void* out_counts, const void* in_counts) {
-    return call(static_cast<const Count*>(out_counts), static_cast<const Count*>(in_counts));
+  const auto with_changes = [&](const collectives::ExchangeCall::Changes& changes) {
+    return call(changes.out, static_cast<const Count*>(changes.out_counts), changes.in,
+                static_cast<const Count*>(changes.in_counts));
   };
-  if (not_for_us()) return with_counts(out.counts.data(), in.counts.data());
+  if (not_for_us())
+    return with_changes({out.address, const_cast<void*>(in.address), out.counts.data(), in.counts.data()});
   return with_lock(ending.comm, [&] {
-    return collectives::exchange({which, out, in, ending.root, ending.comm, ending.request, with_counts});
+    return collectives::exchange({which, out, in, ending.root, ending.comm, ending.request, with_changes});
   });
 }
 
@@ -87,8 +91,8 @@ template <auto Call, Collective Which, Blocks::Kind Out, class Count, class... T
                                  Count in_count, MPI_Datatype in_type, Tail... tail) {
   return exchange<Count>(Which, {Out, out, Numbers::all(out_count), &out_type},
                          {Blocks::Kind::even, in, Numbers::all(in_count), &in_type}, {tail...},
-                         [&](const Count*, const Count*) {
-                           return (native.*Call)(out, out_count, out_type, in, in_count, in_type, tail...);
+                         [&](const void* from, const Count*, void* to, const Count*) {
+                           return (native.*Call)(from, out_count, out_type, to, in_count, in_type, tail...);
                          });
 }
 
@@ -110,8 +114,9 @@ int uneven_in(const void* out, Count out_count, MPI_Datatype out_type, void* in,
               const Offset* in_offsets, MPI_Datatype in_type, Tail... tail) {
   return exchange<Count>(Which, {Blocks::Kind::same, out, Numbers::all(out_count), &out_type},
                          {Blocks::Kind::uneven, in, Numbers(in_counts), &in_type, Numbers(in_offsets)},
-                         {tail...}, [&](const Count* outs, const Count* ins) {
-                           return (native.*Call)(out, *outs, out_type, in, ins, in_offsets, in_type, tail...);
+                         {tail...}, [&](const void* from, const Count* outs, void* to, const Count* ins) {
+                           return (native.*Call)(from, *outs, out_type, to, ins, in_offsets, in_type,
+                                                 tail...);
                          });
 }
 
@@ -121,8 +126,8 @@ int uneven_out(const void* out, const Count* out_counts, const Offset* out_offse
   return exchange<Count>(
       Collective::scatter, {Blocks::Kind::uneven, out, Numbers(out_counts), &out_type, Numbers(out_offsets)},
       {Blocks::Kind::same, in, Numbers::all(in_count), &in_type}, {tail...},
-      [&](const Count* outs, const Count* ins) {
-        return (native.*Call)(out, outs, out_offsets, out_type, in, *ins, in_type, tail...);
+      [&](const void* from, const Count* outs, void* to, const Count* ins) {
+        return (native.*Call)(from, outs, out_offsets, out_type, to, *ins, in_type, tail...);
       });
 }
 
@@ -140,8 +145,8 @@ int uneven(const void* out, const Count* out_counts, const Offset* out_offsets, 
            const Count* in_counts, const Offset* in_offsets, Types in_types, Tail... tail) {
   return exchange<Count>(Which, uneven_blocks(out, out_counts, out_offsets, out_types),
                          uneven_blocks(in, in_counts, in_offsets, in_types), {tail...},
-                         [&](const Count* outs, const Count* ins) {
-                           return (native.*Call)(out, outs, out_offsets, out_types, in, ins, in_offsets,
+                         [&](const void* from, const Count* outs, void* to, const Count* ins) {
+                           return (native.*Call)(from, outs, out_offsets, out_types, to, ins, in_offsets,
                                                  in_types, tail...);
                          });
 }

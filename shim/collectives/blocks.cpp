@@ -14,14 +14,23 @@ bool Block::is_valid() const {
          MPI_SUCCESS;
 }
 
+transfer::Gpu* Block::gpu() const { return engine->channel.gpus.of(address, count, type); }
+
 int copy(const Block& from, const Block& to) {
   if (from.bytes() > to.bytes()) return MPI_ERR_TRUNCATE;
-  const Contiguous source(from);
-  const int error = source.load();
+  const UserBlock origin(from);
   const UserBlock target(to);
+  transfer::PackedReader source(engine->channel, origin.buffer());
   const transfer::Packer destination(engine->channel, target.buffer());
-  if (error != MPI_SUCCESS || source.data() == destination.direct()) return error;
-  return destination.unpack(0, {source.data(), from.bytes()});
+  // Where it can, a copy goes straight to its place.
+  const transfer::OnDevice on_device =
+      destination.device() != nullptr ? source.on_device() : transfer::OnDevice();
+  if (!on_device && source.gpu() != nullptr && destination.direct() != nullptr)
+    return transfer::Packer(engine->channel, origin.buffer()).pack(0, {destination.direct(), from.bytes()});
+  const Bytes packed = on_device && on_device.gpu == destination.gpu() ? Bytes(on_device.data, from.bytes())
+                                                                       : source.read(0, from.bytes());
+  if (source.error() != MPI_SUCCESS || packed.data() == destination.direct()) return source.error();
+  return destination.unpack(0, packed);
 }
 
 bool Blocks::has_arrays() const {
@@ -36,7 +45,7 @@ bool Blocks::are_valid(std::size_t blocks) const {
     const bool news = kind == Kind::typed ? counts[i] > 0 : i == 0 || (!checked && counts[i] > 0);
     if (!news) continue;
     // Absolute displacements go with MPI_BOTTOM.
-    const void* start = kind == Kind::typed ? transfer::offset_by(address, displacements[i]) : address;
+    const void* start = kind == Kind::typed ? mpi::offset_by(address, displacements[i]) : address;
     if (!Block{const_cast<void*>(start), counts[i], type_of(i)}.is_valid()) return false;
     checked = counts[i] > 0;
   }
@@ -51,7 +60,7 @@ MPI_Count Blocks::offset_of(std::size_t index) const {
 }
 
 Block Blocks::operator[](std::size_t index) const {
-  return {transfer::offset_by(address, offset_of(index)), counts[index], type_of(index)};
+  return {mpi::offset_by(address, offset_of(index)), counts[index], type_of(index)};
 }
 
 std::size_t Blocks::largest_bytes(std::size_t blocks) const {
@@ -70,20 +79,27 @@ std::size_t Blocks::total_bytes(std::size_t blocks) const {
   return total;
 }
 
-Contiguous::Contiguous(const Block& block) : block_(block), packer_(engine->channel, block_.buffer()) {
-  if (packer_.direct() == nullptr) detach();
+Contiguous::Contiguous(const Block& block, const Space& space)
+    : block_(block), space_(space), packer_(engine->channel, block_.buffer()), in_place_(packer_.direct()) {
+  if (space.gpu() != nullptr && packer_.device() != nullptr) {
+    const transfer::OnDevice packed = packer_.device()->packed();
+    in_place_ = packed.suits(element()) ? packed.data : nullptr;
+  }
+  if (in_place_ == nullptr) detach();
 }
 
 void Contiguous::detach() {
-  if (!copy_ && packer_.capacity() > 0) copy_ = engine->channel.pool.take(packer_.capacity());
+  if (!copy_ && packer_.capacity() > 0) copy_ = space_.take(packer_.capacity());
 }
 
 int Contiguous::load() const {
-  return copy_ ? packer_.pack(0, {copy_.get(), packer_.capacity()}) : MPI_SUCCESS;
+  if (copy_) return packer_.pack(0, {copy_.get(), packer_.capacity()});
+  return packer_.device() != nullptr ? packer_.device()->gather() : MPI_SUCCESS;
 }
 
 int Contiguous::store() const {
-  return copy_ ? packer_.unpack(0, {copy_.get(), packer_.capacity()}) : MPI_SUCCESS;
+  if (copy_) return packer_.unpack(0, {copy_.get(), packer_.capacity()});
+  return packer_.device() != nullptr ? packer_.device()->scatter(0, packer_.capacity()) : MPI_SUCCESS;
 }
 
 }  // namespace compmpi::collectives

@@ -1,6 +1,7 @@
 // A collective's buffers, as its arguments describe them.
 #pragma once
 
+#include "shim/collectives/space.hpp"
 #include "shim/mpi/sizes.hpp"
 #include "shim/transfer/packed.hpp"
 
@@ -12,6 +13,8 @@ struct Block {
   MPI_Datatype type;
 
   std::size_t bytes() const { return mpi::message_bytes(count, type); }
+
+  transfer::Gpu* gpu() const;  // null in host memory
 
   // Whether the MPI library would accept it. If not, the call is left to it, so that the error is its own.
   bool is_valid() const;
@@ -51,6 +54,11 @@ class Numbers {
     const std::byte* at = static_cast<const std::byte*>(data_) + index * stride_;
     return width_ == sizeof(int) ? load<int>(at) : load<MPI_Count>(at);
   }
+  Numbers at(const void* other) const {
+    Numbers numbers = *this;
+    numbers.data_ = other;
+    return numbers;
+  }
   const void* data() const { return data_; }
   std::size_t width() const { return width_; }
 
@@ -75,6 +83,9 @@ struct Blocks {
   const MPI_Datatype* types;
   Numbers displacements = {};
 
+  Blocks with_counts(const void* other) const {
+    return {kind, address, counts.at(other), types, displacements};
+  }
   bool in_place() const { return address == MPI_IN_PLACE; }
   MPI_Datatype type_of(std::size_t index) const { return types[kind == Kind::typed ? index : 0]; }
   std::size_t bytes_of(std::size_t index) const { return mpi::message_bytes(counts[index], type_of(index)); }
@@ -88,12 +99,13 @@ struct Blocks {
   std::size_t total_bytes(std::size_t blocks) const;
 };
 
-// A block's packed bytes in one piece: where they lie if they can be used there, else in a copy.
+// A block's packed bytes in one piece in a space: where they lie if they can be used there, else in a copy.
 class Contiguous {
  public:
-  explicit Contiguous(const Block& block);
+  // A device's space must be the block's own.
+  explicit Contiguous(const Block& block, const Space& space = {});
 
-  std::byte* data() const { return copy_ ? copy_.get() : packer_.direct(); }
+  std::byte* data() const { return copy_ ? copy_.get() : in_place_; }
   codecs::Element element() const { return block_.buffer().layout.element; }
 
   // Have the bytes in a copy, whatever the datatype.
@@ -105,7 +117,9 @@ class Contiguous {
 
  private:
   UserBlock block_;
+  Space space_;
   transfer::Packer packer_;
+  std::byte* in_place_;
   transfer::Buffer copy_;
 };
 

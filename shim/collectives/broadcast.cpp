@@ -1,4 +1,4 @@
-#include "shim/collectives/calls.hpp"
+#include "shim/collectives/mirror.hpp"
 #include "shim/collectives/pipeline.hpp"
 #include "shim/collectives/plans/algorithms.hpp"
 
@@ -18,9 +18,12 @@ std::vector<Algorithm> trees_for(std::size_t bytes, int nodes) {
 
 }  // namespace
 
-int broadcast(const Block& block, int root, MPI_Comm comm, NativeCall native_call) {
-  Team* team = Team::of(comm);
-  if (team == nullptr) return call_natively(native_call);
+int broadcast(const BroadcastCall& call) {
+  const auto native_call = [&] { return broadcast_natively(call); };
+  Team* team = Team::of(call.comm);
+  if (team == nullptr) return native_call();
+  const Block& block = call.block;
+  const int root = call.root;
   const std::size_t bytes = block.bytes();
   const bool is_root = root == team->rank();
   const Choice choice{Collective::bcast, bytes, is_root ? bytes : 0, native_call};
@@ -30,11 +33,12 @@ int broadcast(const Block& block, int root, MPI_Comm comm, NativeCall native_cal
     return choice.leave_to_library();
 
   return run_fastest(*team, choice, trees_for(bytes, placement->nodes()), [&](Algorithm tree) {
-    const Contiguous message(block);
-    Work work{choice.collective, *placement, message.data(), message.data(), message.element()};
+    const Space space(block.gpu(), bytes, {});
+    const Contiguous message(block, space);
+    Work work{choice.collective, *placement, space, message.data(), message.data(), message.element()};
     if (is_root) {
-      if (const int error = message.load(); error != MPI_SUCCESS) return error;
-      work.range = range_for(choice.collective, work.element, {work.own, bytes});
+      work.note(message.load());
+      work.note(find_range(work, bytes));
     }
     const int error =
         run_pipeline(*team, forest_bcast(*placement, team->rank(), root, bytes, degree_of(tree)), work);

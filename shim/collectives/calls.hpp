@@ -6,7 +6,15 @@
 
 namespace compmpi::collectives {
 
-int broadcast(const Block& block, int root, MPI_Comm comm, NativeCall native_call);
+// Each has the call as the program made it, but for the buffers' addresses.
+struct BroadcastCall {
+  Block block;
+  int root;
+  MPI_Comm comm;
+  FunctionRef<int(void* buffer)> native_at;
+};
+
+int broadcast(const BroadcastCall& call);
 
 struct ReduceCall {
   Collective collective;
@@ -17,7 +25,7 @@ struct ReduceCall {
   MPI_Op op;
   int root;
   MPI_Comm comm;
-  NativeCall native_call;
+  FunctionRef<int(const void* contribution, void* result)> native_at;
 };
 
 int reduce(const ReduceCall& call);
@@ -30,8 +38,14 @@ struct ExchangeCall {
   int root;
   MPI_Comm comm;
   std::optional<MPI_Request*> request;
-  // The call as the program made it, but with these counts. They have the type of the program's.
-  FunctionRef<int(const void* out_counts, const void* in_counts)> native_with;
+
+  struct Changes {
+    const void* out;
+    void* in;
+    const void* out_counts;  // of the type of the program's
+    const void* in_counts;
+  };
+  FunctionRef<int(const Changes&)> native_with;
 };
 
 int exchange(const ExchangeCall& call);

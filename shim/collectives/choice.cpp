@@ -44,7 +44,7 @@ int call_natively(NativeCall call) {
 
 int Choice::leave_to_library() const {
   engine->channel.statistics.count(collective, Algorithm::native, contributed);
-  return call_natively(native_call);
+  return native_call();
 }
 
 bool insisted_on(Collective collective) {

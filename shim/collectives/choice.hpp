@@ -6,7 +6,6 @@
 
 namespace compmpi::collectives {
 
-// The call as the program made it.
 using NativeCall = FunctionRef<int()>;
 
 // Takes what has arrived before going deaf, and finishes the freed receives that the call may vouch for.
@@ -16,7 +15,7 @@ struct Choice {
   Collective collective;
   std::size_t bytes;        // the same on all ranks
   std::size_t contributed;  // by this rank, for the report
-  NativeCall native_call;
+  NativeCall native_call;   // lets go of the lock by itself
 
   int leave_to_library() const;
 };

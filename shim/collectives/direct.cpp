@@ -1,7 +1,6 @@
 #include "shim/collectives/direct.hpp"
 
 #include "shim/mpi/errors.hpp"
-#include "shim/mpi/gpu_runtime.hpp"
 #include "shim/p2p/sender.hpp"
 #include "shim/p2p/watched_receive.hpp"
 
@@ -71,7 +70,7 @@ void Direct::encode_once() {
     return send.rank != team_.rank() && (team_.apart(send.rank) || settings().may_force(part_.collective));
   };
   const auto first = std::ranges::find_if(sends_, crosses);
-  if (first == sends_.end() || !channel.job.may_compress() || mpi::gpu_runtime_loaded() ||
+  if (first == sends_.end() || !channel.job.may_compress() || channel.gpus.are_opaque() ||
       legs_.sends[0].block.bytes() < settings().smallest_considered()) {
     return;
   }
@@ -140,7 +139,7 @@ int Direct::run(Rest rest) {
   };
   auto send = sends_.begin();
   for (; send != sends_.end() && !must_wait(*send); ++send) issue(*send, false);
-  if (const int error = rest ? call_natively(*rest) : MPI_SUCCESS; error != MPI_SUCCESS) {
+  if (const int error = rest ? (*rest)() : MPI_SUCCESS; error != MPI_SUCCESS) {
     rest_failed_ = true;
     error_ = error;
   }
@@ -169,9 +168,7 @@ int Direct::start(const std::shared_ptr<Direct>& direct, Rest rest, MPI_Request*
   direct->copy_to_self();
   direct->part_.shared.reset();
   direct->counts_.clear();
-  *handle = direct->request = p2p::new_generalized_request();
-  engine->operations.add(*handle, direct);
-  engine->operations.activate(direct);
+  *handle = engine->operations.launch(direct);
   return MPI_SUCCESS;
 }
 

@@ -3,9 +3,9 @@
 #include "codecs/float_scope.hpp"
 #include "shim/collectives/calls.hpp"
 #include "shim/collectives/direct.hpp"
+#include "shim/collectives/mirror.hpp"
 #include "shim/collectives/ring_allgather.hpp"
 #include "shim/mpi/errors.hpp"
-#include "shim/mpi/gpu_runtime.hpp"
 #include "shim/mpi/habits.hpp"
 #include "shim/transfer/encoder.hpp"
 
@@ -124,7 +124,7 @@ std::size_t Exchange::receive_at(std::size_t turn) const {
 
 std::optional<codecs::Range> Exchange::range_of_contribution() const {
   if (settings().terms.loss.mode != codecs::Loss::Mode::relative || out_.blocks.kind == Blocks::Kind::same ||
-      mpi::gpu_runtime_loaded()) {
+      engine->channel.gpus.are_opaque()) {
     return {};
   }
   codecs::Range range;
@@ -238,7 +238,7 @@ int Exchange::run_large_pairs(const Choice& choice) {
   };
   const void* out_counts = counts_left(out_, call_.out, direct->rest_counts[0]);
   const void* in_counts = counts_left(in_, call_.in, direct->rest_counts[1]);
-  const auto rest = [&] { return call_.native_with(out_counts, in_counts); };
+  const auto rest = [&] { return exchange_natively(call_, out_counts, in_counts); };
 
   int rest_error = MPI_SUCCESS;
   const int error = run_as(team_, choice, Algorithm::direct, [&](Algorithm) {
@@ -258,8 +258,10 @@ int Exchange::run_large_pairs(const Choice& choice) {
 }
 
 int Exchange::run() {
-  const auto as_given = [&] { return call_.native_with(call_.out.counts.data(), call_.in.counts.data()); };
-  if (!out_.has_arrays() || !in_.has_arrays()) return call_natively(as_given);
+  const auto as_given = [&] {
+    return exchange_natively(call_, call_.out.counts.data(), call_.in.counts.data());
+  };
+  if (!out_.has_arrays() || !in_.has_arrays()) return as_given();
   const std::size_t largest =
       std::max(out_.blocks.largest_bytes(out_.size), in_.blocks.largest_bytes(in_.size));
   // Open MPI's nonblocking in-place exchange garbles blocks, or hangs, if some counts are zero. So it gets no
@@ -281,7 +283,7 @@ int Exchange::run() {
 int exchange(const ExchangeCall& call) {
   Team* team = Team::of(call.comm);
   if (team != nullptr) return Exchange(call, *team).run();
-  return call_natively([&] { return call.native_with(call.out.counts.data(), call.in.counts.data()); });
+  return exchange_natively(call, call.out.counts.data(), call.in.counts.data());
 }
 
 }  // namespace compmpi::collectives

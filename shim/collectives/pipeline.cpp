@@ -10,7 +10,9 @@ namespace {
 // running the plan on one slice of the message after another.
 class Pipeline {
  public:
-  Pipeline(Team& team, const Plan& plan, const Work& work) : run_{team, plan, work} {}
+  Pipeline(Team& team, const Plan& plan, const Work& work) : run_{team, plan, work} {
+    run_.error = work.error;
+  }
 
   int run() {
     const std::size_t slices = divide_up(run_.plan.bytes, slice_bytes());
@@ -89,11 +91,13 @@ class Pipeline {
 
 }  // namespace
 
-codecs::Range range_for(Collective collective, codecs::Element element, Bytes contribution) {
-  const codecs::Loss loss = settings().terms_for(collective, element, contribution.size()).loss;
-  if (loss.mode != codecs::Loss::Mode::relative || !is_float(element)) return {};
-  const Unlocked unlocked;
-  return codecs::finite_range(element, contribution);
+int find_range(Work& work, std::size_t own_bytes) {
+  const codecs::Loss loss = settings().terms_for(work.collective, work.element, own_bytes).loss;
+  if (loss.mode != codecs::Loss::Mode::relative || !is_float(work.element) || own_bytes == 0)
+    return MPI_SUCCESS;
+  DenseSource source(work.space, work.own, own_bytes);
+  work.range = transfer::range_of(source, work.element, own_bytes);
+  return source.error();
 }
 
 int run_pipeline(Team& team, const Plan& plan, const Work& work) {

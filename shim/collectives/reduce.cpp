@@ -1,5 +1,5 @@
 // Allreduce, Reduce and Reduce_scatter.
-#include "shim/collectives/calls.hpp"
+#include "shim/collectives/mirror.hpp"
 #include "shim/collectives/operators.hpp"
 #include "shim/collectives/pipeline.hpp"
 #include "shim/collectives/plans/algorithms.hpp"
@@ -96,8 +96,8 @@ void Reducer::share_out_loss(const Plan& plan, Work& work) const {
 
   double half_range = 0;
   if (terms.loss.mode == Mode::relative) {
-    const codecs::Range range = range_for(call_.collective, work.element, {work.own, bytes_});
-    half_range = codecs::half_width_of(range);
+    work.note(find_range(work, bytes_));
+    half_range = codecs::half_width_of(work.range);
     call_natively(
         [&] { return native.Allreduce(MPI_IN_PLACE, &half_range, 1, MPI_DOUBLE, MPI_MAX, call_.comm); });
   }
@@ -108,14 +108,16 @@ void Reducer::share_out_loss(const Plan& plan, Work& work) const {
 }
 
 int Reducer::run(Algorithm algorithm) const {
-  const Contiguous contribution(contribution_);
-  if (const int error = contribution.load(); error != MPI_SUCCESS) return error;
-  Contiguous result(result_);
+  const Reduction reduction{call_.op, call_.type, mpi::layout_of(call_.type).element};
+  const bool together = result_.count == 0 || result_.gpu() == contribution_.gpu();
+  const Space space(together ? contribution_.gpu() : nullptr, bytes_, reduction);
+  const Contiguous contribution(contribution_, space);
+  Contiguous result(result_, space);
   if (in_place_ && scatters()) result.detach();  // it would overwrite the blocks of other ranks
   const Plan plan = plan_for(algorithm);
-  Work work{call_.collective,       *placement_,
-            contribution.data(),    result.data(),
-            contribution.element(), Reduction{call_.op, call_.type}};
+  Work work{call_.collective, *placement_,       space,    contribution.data(),
+            result.data(),    reduction.element, reduction};
+  work.note(contribution.load());
   share_out_loss(plan, work);
   const int error = run_pipeline(team_, plan, work);
   return error != MPI_SUCCESS ? error : result.store();
@@ -136,7 +138,8 @@ int Reducer::leave_floats_to_library(const Choice& choice) {
 }
 
 int Reducer::run() {
-  const Choice choice{call_.collective, bytes_, bytes_, call_.native_call};
+  const auto native_call = [this] { return reduce_natively(call_); };
+  const Choice choice{call_.collective, bytes_, bytes_, native_call};
   const bool blocks_too_small = scatters() && bytes_ / team_.size() < settings().smallest_considered() &&
                                 !insisted_on(call_.collective);
   if (!worth_a_pipeline(call_.collective, bytes_) || blocks_too_small) return choice.leave_to_library();
@@ -156,7 +159,7 @@ int Reducer::run() {
 
 int reduce(const ReduceCall& call) {
   Team* team = Team::of(call.comm);
-  if (team == nullptr || call.counts.data() == nullptr) return call_natively(call.native_call);
+  if (team == nullptr || call.counts.data() == nullptr) return reduce_natively(call);
   return Reducer(call, *team).run();
 }
 

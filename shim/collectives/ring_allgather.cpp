@@ -2,16 +2,20 @@
 
 #include "shim/collectives/pipeline.hpp"
 #include "shim/collectives/plans/algorithms.hpp"
-#include "shim/mpi/gpu_runtime.hpp"
 
 namespace compmpi::collectives {
 
 int allgather_in_ring(Team& team, const Block& own, const Blocks& all) {
-  const Contiguous contribution(own);
-  if (const int error = contribution.load(); error != MPI_SUCCESS) return error;
+  if (own.bytes() != all.bytes_of(team.rank())) return MPI_ERR_TRUNCATE;
+  int some_rank = 0;
+  while (all.bytes_of(some_rank) == 0) ++some_rank;
+  const Block some = all[some_rank];
+  const bool together = own.bytes() == 0 || own.gpu() == some.gpu();
+  const Space space(together ? some.gpu() : nullptr, all.total_bytes(team.size()), {});
+  const Contiguous contribution(own, space);
 
-  const mpi::Layout layout = mpi::layout_of(all.type_of(0));
-  const bool direct = layout.dense(2) && !mpi::gpu_runtime_loaded();
+  const mpi::Layout layout = mpi::layout_of(some.type);
+  const bool direct = layout.dense(2) && space.gpu() == some.gpu() && !engine->channel.gpus.are_opaque();
   std::vector<Span> spans;
   std::size_t bytes = 0;
   for (int rank = 0; rank < team.size(); ++rank) {
@@ -19,14 +23,17 @@ int allgather_in_ring(Team& team, const Block& own, const Blocks& all) {
         {direct ? all.offset_of(rank) : static_cast<MPI_Count>(bytes), all.counts[rank] * layout.size});
     bytes += spans.back().bytes;
   }
-  const transfer::Buffer packed = direct ? transfer::Buffer() : engine->channel.pool.take(bytes);
+  const transfer::Buffer packed = direct ? transfer::Buffer() : space.take(bytes);
 
   const Placement& placement = *team.placement_for(Collective::allgather);
-  Work work{Collective::allgather, placement, contribution.data(),
-            direct ? transfer::offset_by(all.address, layout.first_byte) : packed.get(),
+  Work work{Collective::allgather,
+            placement,
+            space,
+            contribution.data(),
+            direct ? mpi::offset_by(all.address, layout.first_byte) : packed.get(),
             contribution.element()};
-  if (own.bytes() != spans[team.rank()].bytes) return MPI_ERR_TRUNCATE;
-  work.range = range_for(work.collective, work.element, {work.own, own.bytes()});
+  work.note(contribution.load());
+  work.note(find_range(work, own.bytes()));
   int error = run_pipeline(team, ring_allgather(placement, team.rank(), spans), work);
   for (int rank = 0; !direct && error == MPI_SUCCESS && rank < team.size(); ++rank) {
     error = transfer::Packer(engine->channel, UserBlock(all[rank]).buffer())

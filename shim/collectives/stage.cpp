@@ -4,7 +4,6 @@
 
 #include "codecs/float_scope.hpp"
 #include "policy/hash.hpp"
-#include "shim/collectives/operators.hpp"
 
 namespace compmpi::collectives {
 namespace {
@@ -17,27 +16,18 @@ constexpr std::size_t piece_bytes =
 constexpr std::size_t sample_bytes = 16 * KiB;  // the most that the policy reads at a time
 
 // To the policy, what has come so far stands for the whole.
-class SoFar final : public policy::Content {
+class SoFar final : public DenseSource {
  public:
-  SoFar(const Value& value, std::size_t bytes) : value_(value), bytes_(bytes) {}
+  SoFar(const Space& space, const Value& value, std::size_t bytes)
+      : DenseSource(space, value.data, value.ready), bytes_(bytes) {}
 
   Bytes read(std::size_t offset, std::size_t bytes) override {
-    if (value_.ready < bytes_) offset = offset / divide_up(bytes_, value_.ready) / 64 * 64;
-    return {value_.data + std::min(offset, value_.ready - bytes), bytes};
+    if (ready() < bytes_) offset = offset / divide_up(bytes_, ready()) / 64 * 64;
+    return DenseSource::read(std::min(offset, ready() - bytes), bytes);
   }
 
  private:
-  const Value& value_;
   std::size_t bytes_;
-};
-
-class InMemory final : public policy::Content {
- public:
-  explicit InMemory(const std::byte* data) : data_(data) {}
-  Bytes read(std::size_t offset, std::size_t bytes) override { return {data_ + offset, bytes}; }
-
- private:
-  const std::byte* data_;
 };
 
 }  // namespace
@@ -55,8 +45,8 @@ Stage::Stage(Run& run, std::size_t step, Span part)
     Inlet& inlet = inlets_.emplace_back(Inlet{source});
     if (source.kind == Source::Kind::step) inlet.local = std::move(run.values[source.step]);
     if (source.kind != Source::Kind::own) continue;
-    inlet.local = std::make_shared<Value>(
-        Value{nullptr, transfer::offset_by(work.own, step_.own_offset + offset_), bytes_});
+    inlet.local =
+        std::make_shared<Value>(Value{nullptr, mpi::offset_by(work.own, step_.own_offset + offset_), bytes_});
   }
   for (const Edge& edge : step_.targets) outlets_.push_back({edge, is_far(edge)});
   relays_ =
@@ -67,7 +57,7 @@ Stage::Stage(Run& run, std::size_t step, Span part)
 }
 
 Value Stage::scratch() const {
-  Value value{channel_.pool.take(bytes_)};
+  Value value{space_.take(bytes_)};
   value.data = value.memory.get();
   return value;
 }
@@ -78,15 +68,15 @@ void Stage::begin() {
     input_ = {inlets_[0].local->memory, inlets_[0].local->data};
     return;
   }
-  std::byte* result = transfer::offset_by(run_.work.result, step_.result_offset + offset_);
-  const bool holds_an_operand = result == transfer::offset_by(run_.work.own, step_.own_offset + offset_) &&
+  std::byte* result = mpi::offset_by(run_.work.result, step_.result_offset + offset_);
+  const bool holds_an_operand = result == mpi::offset_by(run_.work.own, step_.own_offset + offset_) &&
                                 std::any_of(inlets_.begin() + 1, inlets_.end(),
                                             [](const Inlet& inlet) { return inlet.local != nullptr; });
   input_ = step_.keep && !holds_an_operand ? Value{nullptr, result} : scratch();
 }
 
 void Stage::place_output(bool changes_input) {
-  std::byte* result = transfer::offset_by(run_.work.result, step_.result_offset + offset_);
+  std::byte* result = mpi::offset_by(run_.work.result, step_.result_offset + offset_);
   // The program's contribution may not be changed; and in place, a later step may overwrite it before it has
   // left.
   const bool needs_copy = !input_.memory && (changes_input || (step_.feeds && input_.data == result));
@@ -103,6 +93,7 @@ bool Stage::advance() {
   done_ = output_->ready == bytes_ &&
           std::ranges::all_of(outlets_, [](const Outlet& outlet) { return outlet.outgoing->all_posted(); });
   if (done_) {
+    encoder_.reset();
     inlets_.clear();
     input_ = {};
     output_.reset();
@@ -131,8 +122,10 @@ bool Stage::gather_local(std::size_t index, std::size_t limit) {
   if (index > 0 || input_.data != inlet.local->data) {
     bytes = std::min(bytes, 4 * piece_bytes);
     const std::byte* operand = inlet.local->data + inlet.taken;
-    if (index == 0) std::memcpy(input_.data + inlet.taken, operand, bytes);
-    if (index > 0) combine(operand, inlet.taken, bytes);
+    std::byte* total = input_.data + inlet.taken;
+    if (run_.error == MPI_SUCCESS)
+      note(index == 0 ? space_.copy(total, operand, bytes)
+                      : space_.combine(*run_.work.reduction, {operand, bytes}, total));
   }
   inlet.taken += bytes;
   return true;
@@ -154,14 +147,15 @@ bool Stage::open_inlet(std::size_t index) {
   if (!run_.work.reduction) origin_ = *opening;
   origin_.descriptor = opening->descriptor;
   origin_.bare = opening->bare;
-  const bool lands = index == 0 && opening->bare && run_.error == MPI_SUCCESS;
+  const bool lands = index == 0 && opening->bare && run_.error == MPI_SUCCESS && space_.gpu() == nullptr;
   // A chunk that finds no receive posted costs an allocation and a copy, just when this rank has fallen
   // behind.
   const std::size_t window =
       lands ? 512 : std::clamp<std::size_t>(2 * MiB / opening->descriptor.chunk_bytes, 6, 64);
-  inlet.incoming.emplace(channel_, peer, opening->descriptor, Bytes(),
-                         transfer::Incoming::Manner{inlet.looks > 3, run_.team.apart(edge.rank),
-                                                    opening->bare, lands ? input_.data : nullptr, window});
+  inlet.incoming.emplace(
+      channel_, peer, opening->descriptor, Bytes(),
+      transfer::Incoming::Manner{inlet.looks > 3, run_.team.apart(edge.rank), opening->bare,
+                                 lands ? input_.data : nullptr, window, space_.gpu()});
   return true;
 }
 
@@ -185,25 +179,13 @@ bool Stage::gather_from_peer(std::size_t index, std::size_t limit) {
   if (run_.error == MPI_SUCCESS) {
     if (inlet.taken + chunk->raw_bytes > limit) return false;
     if (relays_ && !origin_.bare) post_encoded(*chunk);
-    if (index == 0) {
-      note(inlet.incoming->decode_front(input_.data + inlet.taken));
-    } else {
-      const transfer::Buffer operand = channel_.pool.take(chunk->raw_bytes);
-      note(inlet.incoming->decode_front(operand.get()));
-      combine(operand.get(), inlet.taken, chunk->raw_bytes);
-    }
+    std::byte* total = input_.data + inlet.taken;
+    note(index == 0 ? space_.decode(*inlet.incoming, total)
+                    : space_.decode_and_combine(*inlet.incoming, *run_.work.reduction, total));
     if (run_.error == MPI_SUCCESS) inlet.taken += chunk->raw_bytes;
   }
   inlet.incoming->pop();
   return true;
-}
-
-void Stage::combine(const std::byte* operand, std::size_t offset, std::size_t bytes) {
-  if (run_.error != MPI_SUCCESS) return;
-  const Reduction& reduction = *run_.work.reduction;
-  channel_.meter.time_codec([&] {
-    apply(reduction.op, reduction.type, run_.work.element, {operand, bytes}, input_.data + offset);
-  });
 }
 
 policy::Message Stage::message_for(const Outlet& outlet) const {
@@ -215,7 +197,8 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
           run_.plan.duplex,
           work.terms.value_or(settings().terms_for(work.collective, origin_.element, bytes_)),
           origin_.range,
-          work.reduction.has_value()};
+          work.reduction.has_value(),
+          space_.gpu() != nullptr};
 }
 
 transfer::Framing Stage::framing_for(const policy::Message& message, const policy::Decision& decision) const {
@@ -253,7 +236,7 @@ bool Stage::open_outlets() {
     framing = {origin_.descriptor.chunk_bytes, false, origin_.bare};
   } else if (const policy::Message message = message_for(outlets_[0]);
              message.terms.force || run_.team.apart(outlets_[0].edge.rank)) {
-    SoFar content(input_, bytes_);
+    SoFar content(space_, input_, bytes_);
     decision = channel_.policy.decide(message, content);
     framing = framing_for(message, decision);
     if (!framing.bare) encoder_.emplace(channel_, message, decision, framing.chunk_bytes, content);
@@ -294,20 +277,16 @@ bool Stage::settle() {
   if (bytes == 0 || bytes > available) return false;
   const Bytes input(input_.data + offset, bytes);
   std::byte* output = output_->data + offset;
-  if (rounds_) {
-    channel_.meter.time_codec(
-        [&] { codecs::round_to(run_.work.reduction->rounding, origin_.element, input, output); });
-  }
-  if (encoder_) {
-    InMemory content(rounds_ ? output_->data : input_.data);
-    const Chunk chunk = encoder_->next(content);
+  if (rounds_) note(space_.round(*run_.work.reduction, input, output));
+  if (encoder_ && run_.error == MPI_SUCCESS) {
+    DenseSource source(space_, rounds_ ? output_->data : input_.data,
+                       rounds_ ? offset + bytes : input_.ready);
+    const Chunk chunk = encoder_->next(source);
+    note(source.error());
     post_encoded(chunk);
-    bool intact = true;
-    if (decodes_own_)
-      channel_.meter.time_codec([&] { intact = codecs::decode_chunk(chunk.bytes, {output, bytes}); });
-    if (!intact) note(transfer::damaged_message_error());
+    if (decodes_own_) note(space_.decode(chunk, output));
   }
-  if (!rounds_ && !decodes_own_ && output != input.data()) std::ranges::copy(input, output);
+  if (!rounds_ && !decodes_own_ && output != input.data()) note(space_.copy(output, input.data(), bytes));
   output_->ready += bytes;
   return true;
 }
@@ -319,14 +298,17 @@ void Stage::post_encoded(const Chunk& chunk) {
 }
 
 bool Stage::post_bare() {
-  const bool failed = run_.error != MPI_SUCCESS;
+  const auto failed = [this] { return run_.error != MPI_SUCCESS; };
   bool moved = false;
   for (const Outlet& outlet : outlets_) {
-    while (!outlet.outgoing->all_posted() && (outlet.framing.bare || failed)) {
+    while (!outlet.outgoing->all_posted() && (outlet.framing.bare || failed())) {
       const std::size_t offset = outlet.outgoing->posted_bytes();
       const std::size_t bytes = std::min(outlet.framing.chunk_bytes, bytes_ - offset);
-      if (!failed && offset + bytes > output_->ready) break;
-      outlet.outgoing->post({output_->memory, {output_->data + offset, failed ? 0 : bytes}, bytes});
+      if (!failed() && offset + bytes > output_->ready) break;
+      Chunk chunk{output_->memory, {output_->data + offset, bytes}, bytes};
+      if (!failed()) note(space_.bring_to_host(chunk));
+      if (failed()) chunk.bytes = {};
+      outlet.outgoing->post(std::move(chunk));
       moved = true;
     }
   }

@@ -64,7 +64,6 @@ class Stage {
   bool gather_local(std::size_t index, std::size_t limit);
   bool gather_from_peer(std::size_t index, std::size_t limit);
   bool open_inlet(std::size_t index);
-  void combine(const std::byte* operand, std::size_t offset, std::size_t bytes);
 
   bool open_outlets();
   policy::Message message_for(const Outlet& outlet) const;
@@ -78,6 +77,7 @@ class Stage {
 
   Run& run_;
   const Step& step_;
+  const Space& space_ = run_.work.space;
   transfer::Channel& channel_ = engine->channel;
   std::int64_t offset_;  // within the step
   std::size_t bytes_;

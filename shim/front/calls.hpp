@@ -74,7 +74,7 @@ using Function = void (*)();
 
 // A back end's one export, "compmpi_attach". It gets the MPI library's functions by Call (null where there is
 // none) and fills in its own. Until it calls `engage`, it only sees Init and the calls that the library
-// lacks.
-using Attach = void(const Function* native, Function* wrappers, void (*engage)());
+// lacks. It returns a function for the front to call whenever something may have been loaded.
+using Attach = Function(const Function* native, Function* wrappers, void (*engage)());
 
 }  // namespace compmpi::front

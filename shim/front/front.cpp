@@ -69,7 +69,8 @@ void connect() {
     native[call] = reinterpret_cast<Function>(plain_dlsym(library, pmpi_names[call]));
     tools[call] = next_tool(pmpi_names[call]);
   }
-  if (Attach* attach = load_back_end(library)) attach(native.data(), wrappers.data(), engage);
+  if (Attach* attach = load_back_end(library))
+    __atomic_store_n(&after_loading, attach(native.data(), wrappers.data(), engage), __ATOMIC_RELEASE);
   for (std::size_t call = 0; call < call_count; ++call) {
     const bool wrapped =
         wrappers[call] != nullptr && (call == Init || call == Init_thread || native[call] == nullptr);

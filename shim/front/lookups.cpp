@@ -52,6 +52,7 @@ void* plain_dlsym(void* handle, const char* name) { return next_dlsym()(handle, 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* name) noexcept {
   using namespace compmpi::front;
+  if (void (*notice)() = __atomic_load_n(&after_loading, __ATOMIC_ACQUIRE)) notice();
   if (void* ours = our_export(handle, name, __builtin_return_address(0))) return ours;
   return next_dlsym()(handle, name);
 }

@@ -5,6 +5,7 @@
 #include "shim/job/report_file.hpp"
 #include "shim/mpi/datatypes.hpp"
 #include "shim/mpi/habits.hpp"
+#include "shim/mpi/sizes.hpp"
 #include "shim/p2p/engine.hpp"
 
 namespace compmpi::job {
@@ -12,12 +13,15 @@ namespace {
 
 using p2p::engine;
 
+std::atomic<bool> started{false};
+
 int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) {
   const Locked locked;
   const transfer::Job& job = engine->channel.job;
   engine->operations.close();
   engine->openings.close();
   if (job.may_take_collectives()) engine->channel.close();
+  engine->channel.gpus.close();
   if (job.follows_messages() && job.settings.report) write_report(engine->channel);
   engine->communicators.clear();
   p2p::smallest_send = p2p::smallest_receive = p2p::smallest_collective =
@@ -30,6 +34,15 @@ int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) 
 }
 
 }  // namespace
+
+void notice_gpu_runtimes() {
+  static std::atomic<bool> staging{false};
+  if (!started || mpi::look_for_gpu_runtimes() == 0 || !engine->channel.gpus.may_need_staging() || staging)
+    return;
+  mpi::predefined_sizes.forget();
+  engage();
+  staging = true;
+}
 
 void start(const policy::Environment& environment) {
   engine = new p2p::Engine(handshake(environment));
@@ -47,6 +60,8 @@ void start(const policy::Environment& environment) {
 
   if (job.may_take_collectives()) mpi::habits.learn();
   if (job.may_compress()) p2p::smallest_receive = job.settings.head_bytes;
+  started = true;
+  notice_gpu_runtimes();
   if (!job.follows_messages()) return;
   p2p::smallest_send = job.settings.report ? 0 : job.settings.head_bytes;
   p2p::smallest_collective = job.settings.report ? 0 : job.settings.smallest_considered();

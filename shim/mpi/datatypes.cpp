@@ -35,12 +35,11 @@ Element float_element(std::size_t width) {
 Layout extents_of(MPI_Datatype type) {
   Layout layout;
   MPI_Count lower_bound = 0;
-  MPI_Count true_extent = 0;
   layout.size = message_bytes(1, type);
   PMPI_Type_get_extent_x(type, &lower_bound, &layout.extent);
-  PMPI_Type_get_true_extent_x(type, &layout.first_byte, &true_extent);
+  PMPI_Type_get_true_extent_x(type, &layout.first_byte, &layout.span);
   layout.element = codecs::integer_element(layout.size);
-  layout.in_order = true_extent == static_cast<MPI_Count>(layout.size);
+  layout.in_order = layout.span == static_cast<MPI_Count>(layout.size);
   layout.takes_a_head = layout.size > 0 && registry->head_bytes % layout.size == 0;
   return layout;
 }

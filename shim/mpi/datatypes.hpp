@@ -12,6 +12,7 @@ struct Layout {
   std::size_t size = 0;
   MPI_Count extent = 0;
   MPI_Count first_byte = 0;                       // from the buffer's address
+  MPI_Count span = 0;                             // from there to the end of the last byte
   codecs::Element element = codecs::Element::u8;  // floating point only if every basic element is
   bool in_order = false;  // one item's bytes lie side by side, in the order in which they travel
   bool has_long_double = false;
@@ -21,6 +22,21 @@ struct Layout {
 
   bool dense(int count) const { return in_order && (count <= 1 || extent == static_cast<MPI_Count>(size)); }
 };
+
+struct UserBuffer {
+  void* address;
+  int count;
+  MPI_Datatype type;
+  Layout layout;
+
+  std::size_t bytes() const { return layout.size * static_cast<std::size_t>(count); }
+};
+
+// Through integers, as the address may be MPI_BOTTOM.
+inline std::byte* offset_by(const void* address, MPI_Count bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
+}
 
 void start_datatypes(std::size_t head_bytes);
 

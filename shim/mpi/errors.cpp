@@ -1,11 +1,23 @@
 #include "shim/mpi/errors.hpp"
 
+#include <map>
+
 namespace compmpi::mpi {
 
 int class_of(int error) {
   int error_class = MPI_ERR_UNKNOWN;
   PMPI_Error_class(error, &error_class);
   return error_class;
+}
+
+int error_saying(const std::string& text) {
+  static auto* const codes = new std::map<std::string, int>;
+  const auto [entry, is_new] = codes->try_emplace(text, MPI_ERR_OTHER);
+  if (is_new) {
+    PMPI_Add_error_code(MPI_ERR_OTHER, &entry->second);
+    PMPI_Add_error_string(entry->second, text.substr(0, MPI_MAX_ERROR_STRING - 1).c_str());
+  }
+  return entry->second;
 }
 
 void QuietErrors::silence(MPI_Comm comm) {

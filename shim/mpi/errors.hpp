@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 
 #include "shim/mpi/native.hpp"
 
@@ -21,6 +22,9 @@ inline int raise(MPI_Comm comm, int error) {
 }
 
 int class_of(int error);
+
+// An error code of class MPI_ERR_OTHER with that text. The lock must be held.
+int error_saying(const std::string& text);
 
 // While it lives, looking at a failed request of `comm` disturbs no handler that the program has chosen. It
 // changes nothing under the default handlers, where the failure ends the job in any case.

@@ -1,38 +1,52 @@
 #include "shim/mpi/gpu_runtime.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <utility>
+
+#include "policy/values.hpp"
 
 namespace compmpi::mpi {
 namespace {
 
-struct Search {
-  unsigned long long objects_ever_loaded = 0;
-  bool unchanged = true;
-  bool found = false;
-};
-
-int visit(dl_phdr_info* object, std::size_t /*size*/, void* data) {
-  auto& search = *static_cast<Search*>(data);
-  if (search.unchanged && object->dlpi_adds == search.objects_ever_loaded) return 1;
-  search.unchanged = false;
-  search.objects_ever_loaded = object->dlpi_adds;
-  for (const char* driver : {"/libcuda.so", "/libamdhip64.so", "/libhsa-runtime64.so", "/libze_loader.so"}) {
-    if (std::strstr(object->dlpi_name, driver) != nullptr) search.found = true;
+// The loader calls this under a lock of its own.
+int visit(dl_phdr_info* object, std::size_t /*size*/, void* first) {
+  static unsigned long long objects_ever_loaded = 0;
+  if (std::exchange(*static_cast<bool*>(first), false) &&
+      std::exchange(objects_ever_loaded, object->dlpi_adds) == object->dlpi_adds) {
+    return 1;
+  }
+  for (const auto& [library, vendor] : {std::pair{"/libcuda.so", Vendor::cuda},
+                                        {"/libamdhip64.so", Vendor::hip},
+                                        {"/libhsa-runtime64.so", Vendor::hsa},
+                                        {"/libze_loader.so", Vendor::level_zero}}) {
+    if (std::strstr(object->dlpi_name, library) != nullptr) gpu_runtimes |= bit_of(vendor);
   }
   return 0;
 }
 
+bool library_says(const char* query) {
+  const auto function = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, query));
+  return function != nullptr && function() != 0;
+}
+
 }  // namespace
 
-bool gpu_runtime_loaded() {
-  static Search
-      search;  // Python loads its GPU runtime long after MPI_Init, so look again whenever anything loads
-  search.unchanged = true;
-  if (!search.found) dl_iterate_phdr(visit, &search);
-  return search.found;
+unsigned look_for_gpu_runtimes() {
+  bool first = true;
+  dl_iterate_phdr(visit, &first);
+  return gpu_runtimes;
+}
+
+bool is_gpu_aware(Vendor vendor) {
+  const char* cray_switch = std::getenv("MPICH_GPU_SUPPORT_ENABLED");
+  if (cray_switch != nullptr && policy::parse_switch(cray_switch) == true) return true;
+  if (vendor == Vendor::cuda) return library_says("MPIX_Query_cuda_support");
+  return library_says("MPIX_Query_hip_support") || library_says("MPIX_Query_rocm_support");
 }
 
 }  // namespace compmpi::mpi

@@ -14,6 +14,9 @@ class PredefinedSizes {
  public:
   void assign(const std::vector<MPI_Datatype>& types);
 
+  // From now on no message is small: each must have its memory looked at.
+  void forget() { entries_ = {}; }
+
   // Never true for a negative count or a derived type.
   bool below(int count, MPI_Datatype type, std::size_t limit) const {
     const Entry& entry = entries_[slot_of(type)];

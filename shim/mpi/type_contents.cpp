@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
 namespace compmpi::mpi {
 namespace {
@@ -56,6 +58,8 @@ TypeContents::TypeContents(MPI_Datatype type) {
   arguments_.assign(integers.begin(), integers.end());
   arguments_.insert(arguments_.end(), addresses.begin(), addresses.end());
   arguments_.insert(arguments_.end(), large_counts.begin(), large_counts.end());
+  if (combiner_ == MPI_COMBINER_SUBARRAY && e.large_counts > 0)  // the order is last in the int version
+    std::rotate(arguments_.begin() + 1, arguments_.begin() + 2, arguments_.end());
 }
 
 TypeContents::~TypeContents() {
@@ -65,7 +69,29 @@ TypeContents::~TypeContents() {
   }
 }
 
-std::vector<TypeContents::Block> TypeContents::blocks() const {
+std::vector<TypeContents::Block> TypeContents::all_blocks() const {
+  if (combiner_ != MPI_COMBINER_SUBARRAY) return blocks_up_to(std::numeric_limits<MPI_Count>::max());
+  const MPI_Count dimensions = arguments_[0];
+  MPI_Count lower_bound = 0;
+  MPI_Count stride = 0;
+  PMPI_Type_get_extent_x(children_[0], &lower_bound, &stride);
+  std::vector<Block> blocks;
+  for (MPI_Count step = 0; step < dimensions; ++step) {  // from the axis that changes fastest
+    const MPI_Count axis = arguments_.back() == MPI_ORDER_C ? dimensions - 1 - step : step;
+    const MPI_Count length = arguments_[1 + dimensions + axis];
+    const MPI_Count start = arguments_[1 + 2 * dimensions + axis];
+    const std::vector<Block> inner = std::exchange(blocks, {});
+    if (step == 0) blocks.push_back({start * stride, length, children_[0]});
+    for (MPI_Count index = start; index < start + length; ++index) {
+      for (const Block& block : inner)
+        blocks.push_back({block.offset + index * stride, block.items, block.type});
+    }
+    stride *= arguments_[1 + axis];
+  }
+  return blocks;
+}
+
+std::vector<TypeContents::Block> TypeContents::blocks_up_to(MPI_Count most_evenly_spaced) const {
   if (children_.empty()) return {};
   MPI_Datatype child = children_[0];
   if (combiner_ == MPI_COMBINER_DUP || combiner_ == MPI_COMBINER_RESIZED) return {{0, 1, child}};
@@ -79,7 +105,7 @@ std::vector<TypeContents::Block> TypeContents::blocks() const {
   const MPI_Count count = arguments_[0];
   std::vector<Block> blocks;
   if (is(MPI_COMBINER_VECTOR, MPI_COMBINER_HVECTOR)) {
-    for (MPI_Count i = 0; i < std::min<MPI_Count>(count, 2); ++i)
+    for (MPI_Count i = 0; i < std::min(count, most_evenly_spaced); ++i)
       blocks.push_back({i * arguments_[2] * unit, arguments_[1], child});
   } else if (is(MPI_COMBINER_INDEXED_BLOCK, MPI_COMBINER_HINDEXED_BLOCK)) {
     for (MPI_Count i = 0; i < count; ++i) blocks.push_back({arguments_[2 + i] * unit, arguments_[1], child});

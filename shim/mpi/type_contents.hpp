@@ -25,9 +25,14 @@ class TypeContents {
   const std::vector<MPI_Datatype>& children() const { return children_; }
 
   // In the order in which they travel. Of evenly spaced blocks only the first two; for arrays, none.
-  std::vector<Block> blocks() const;
+  std::vector<Block> blocks() const { return blocks_up_to(2); }
+
+  // All of them, a subarray's too.
+  std::vector<Block> all_blocks() const;
 
  private:
+  std::vector<Block> blocks_up_to(MPI_Count most_evenly_spaced) const;
+
   int combiner_ = MPI_COMBINER_NAMED;
   std::vector<MPI_Count> arguments_;
   std::vector<MPI_Datatype> children_;

@@ -78,7 +78,9 @@ int Completion::run() {
   }
   if (call_.patience != Patience::look) hand_back_requests();
   finish_work();
-  if (error_ != MPI_SUCCESS && ours_.size() < masked_.size())
+  const auto may_swallow_head = [](const Ours& ours) { return ours.operation->may_swallow_head(); };
+  if (error_ != MPI_SUCCESS &&
+      (ours_.size() < masked_.size() || std::ranges::any_of(ours_, may_swallow_head)))
     after_failed_receive(error_, has_many_statuses() ? MPI_STATUS_IGNORE : statuses_);
   if (error_ != MPI_SUCCESS && blocking_on_ != MPI_COMM_NULL && mpi::misdirects_request_errors)
     mpi::raise(blocking_on_, error_);

@@ -3,6 +3,7 @@
 #include "shim/mpi/errors.hpp"
 #include "shim/mpi/sizes.hpp"
 #include "shim/p2p/completion.hpp"
+#include "shim/p2p/packed_copy.hpp"
 #include "shim/p2p/sender.hpp"
 
 namespace compmpi::p2p {
@@ -14,22 +15,13 @@ class SendHalf {
   SendHalf(const SendCall& call, Buffers buffers)
       : call_(call), sender_(call, engine->communicators.find(call.comm)), buffers_(buffers) {}
 
-  bool concerns_us() const { return sender_.concerns_us(); }
+  bool concerns_us() const { return sender_.concerns_us() || needs_staging(call_); }
 
   int secure() {
     const std::size_t bytes = mpi::message_bytes(call_.count, call_.type);
     if (buffers_ == Buffers::separate || bytes == 0 || call_.destination == MPI_PROC_NULL) return MPI_SUCCESS;
-    const transfer::UserBuffer original{const_cast<void*>(call_.buffer), call_.count, call_.type,
-                                        mpi::layout_of(call_.type)};
-    copy_ = engine->channel.pool.take(bytes);
-    as_bytes_.emplace(static_cast<MPI_Count>(bytes), MPI_BYTE);
-    call_.buffer = copy_.get();
-    call_.count = as_bytes_->count();
-    call_.type = as_bytes_->type();
-    call_.packed_from = original.layout.element;
-    sender_.take_data_from(call_);
-    const int error = transfer::Packer(engine->channel, original).pack(0, {copy_.get(), bytes});
-    return error == MPI_SUCCESS ? error : mpi::raise(call_.comm, error);
+    sender_.take_data_from(copy_.emplace(call_).call());
+    return copy_->error() == MPI_SUCCESS ? MPI_SUCCESS : mpi::raise(call_.comm, copy_->error());
   }
 
   int send() { return p2p::send(sender_); }
@@ -39,8 +31,7 @@ class SendHalf {
   SendCall call_;
   Sender sender_;
   Buffers buffers_;
-  transfer::Buffer copy_;
-  std::optional<mpi::IntCount> as_bytes_;
+  std::optional<PackedCopy> copy_;
 };
 
 void withdraw(MPI_Request* receive) {
@@ -129,9 +120,7 @@ int post_exchange(const SendCall& out, const ReceiveCall& in, Buffers buffers, M
   const auto posted = std::make_shared<PostedExchange>(out, buffers);
   const int error = posted->post(in);
   if (error != MPI_SUCCESS) return error;
-  *request = posted->request = new_generalized_request();
-  engine->operations.add(*request, posted);
-  engine->operations.activate(posted);
+  *request = engine->operations.launch(posted);
   return MPI_SUCCESS;
 }
 

@@ -36,6 +36,12 @@ void Operations::remove(MPI_Request handle, const OperationRef& operation) {
   known_requests.store(by_handle_.size(), std::memory_order_relaxed);
 }
 
+MPI_Request Operations::launch(const OperationRef& operation) {
+  add(operation->request = new_generalized_request(), operation);
+  activate(operation);
+  return operation->request;
+}
+
 void Operations::activate(const OperationRef& operation) {
   operation->place_ = active_.insert(active_.end(), operation);
   operation->active = true;

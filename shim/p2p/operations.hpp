@@ -35,6 +35,9 @@ class Operation {
   // Where that error is raised; null if it has been already.
   virtual MPI_Comm error_target() const { return MPI_COMM_NULL; }
 
+  // Whether it is a receive that a head could make fail unseen.
+  virtual bool may_swallow_head() const { return false; }
+
   // False if the MPI library is the one to cancel it.
   virtual bool cancel() { return false; }
 
@@ -73,6 +76,9 @@ class Operations {
   OperationRef find(MPI_Request handle) const;
   void add(MPI_Request handle, OperationRef operation);
   void remove(MPI_Request handle, const OperationRef& operation);
+
+  // Gives the operation a generalized request, and then adds and activates it.
+  MPI_Request launch(const OperationRef& operation);
 
   void activate(const OperationRef& operation);
   void deactivate(const OperationRef& operation);

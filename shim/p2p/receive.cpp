@@ -9,21 +9,35 @@ namespace {
 
 using Origin = WatchedReceive::Origin;
 
-CommunicatorRef communicator_to_watch(const ReceiveCall& call) {
-  if (mpi::message_bytes(call.count, call.type) < smallest_receive) return nullptr;
-  CommunicatorRef communicator = engine->communicators.find(call.comm);
+// Why a receive is watched, if it is.
+struct Concern {
+  CommunicatorRef heads_on;  // null if no head can come
+  bool staged = false;
+
+  explicit operator bool() const { return heads_on || staged; }
+};
+
+bool needs_staging(const ReceiveCall& call) {
+  return call.source != MPI_PROC_NULL &&
+         engine->channel.gpus.need_staging(call.buffer, call.count, call.type);
+}
+
+Concern concern_with(const ReceiveCall& call) {
+  CommunicatorRef communicator = mpi::message_bytes(call.count, call.type) >= smallest_receive
+                                     ? engine->communicators.find(call.comm)
+                                     : nullptr;
   const bool may_get_head =
       communicator && (call.source == MPI_ANY_SOURCE ||
                        (communicator->has_rank(call.source) && !communicator->peer(call.source).left_alone));
-  return may_get_head ? communicator : nullptr;
+  return {may_get_head ? communicator : nullptr, needs_staging(call)};
 }
 
 // post(buffer, count, type) makes *request.
 template <class Post>
-int watch(CommunicatorRef communicator, const ReceiveCall& call, Origin origin, bool persistent,
+int watch(const Concern& concern, const ReceiveCall& call, Origin origin, bool persistent,
           MPI_Request* request, Post post) {
-  if (!communicator) return post(call.buffer, call.count, call.type);
-  const auto watched = std::make_shared<WatchedReceive>(std::move(communicator), call, origin);
+  if (!concern) return post(call.buffer, call.count, call.type);
+  const auto watched = std::make_shared<WatchedReceive>(concern.heads_on, call, origin, concern.staged);
   const int error = watched->post_with(post);
   if (error != MPI_SUCCESS) return error;
   watched->request = *request;
@@ -34,7 +48,7 @@ int watch(CommunicatorRef communicator, const ReceiveCall& call, Origin origin, 
 }
 
 int watch_pattern(const ReceiveCall& call, bool persistent, MPI_Request* request) {
-  return watch(communicator_to_watch(call), call, Origin::pattern, persistent, request,
+  return watch(concern_with(call), call, Origin::pattern, persistent, request,
                [&](void* buffer, int count, MPI_Datatype type) {
                  return (persistent ? native.Recv_init : native.Irecv)(buffer, count, type, call.source,
                                                                        call.tag, call.comm, request);
@@ -42,14 +56,15 @@ int watch_pattern(const ReceiveCall& call, bool persistent, MPI_Request* request
 }
 
 // With no other thread and no other operation to look after, the MPI library can do the waiting.
-int receive_alone(CommunicatorRef communicator, const ReceiveCall& call, MPI_Status* status) {
+int receive_alone(const Concern& concern, const ReceiveCall& call, MPI_Status* status) {
   const transfer::Meter::Running running(engine->channel.meter);
   MPI_Status own_status;
   if (status == MPI_STATUS_IGNORE) status = &own_status;
-  WatchedReceive watched(std::move(communicator), call, Origin::pattern);
+  WatchedReceive watched(concern.heads_on, call, Origin::pattern, concern.staged);
   const int error = watched.post_with([&](void* buffer, int count, MPI_Datatype type) {
     return native.Recv(buffer, count, type, call.source, call.tag, call.comm, status);
   });
+  if (error != MPI_SUCCESS && watched.may_swallow_head()) after_failed_receive(error, status);
   if (error != MPI_SUCCESS) return error;
   watched.completed(*status, error);
   while (watched.advance(false) == Operation::State::working) {
@@ -60,18 +75,18 @@ int receive_alone(CommunicatorRef communicator, const ReceiveCall& call, MPI_Sta
 
 }  // namespace
 
-bool is_watched(const ReceiveCall& call) { return communicator_to_watch(call) != nullptr; }
+bool is_watched(const ReceiveCall& call) { return static_cast<bool>(concern_with(call)); }
 
 int receive(const ReceiveCall& call, MPI_Status* status) {
   if (!any_active()) {
-    CommunicatorRef communicator = communicator_to_watch(call);
-    if (!communicator) {
+    const Concern concern = concern_with(call);
+    if (!concern) {
       const int error = call_unlocked(native.Recv, call.buffer, call.count, call.type, call.source, call.tag,
                                       call.comm, status);
       if (error != MPI_SUCCESS) after_failed_receive(error, status);
       return error;
     }
-    if (!state_lock.enabled()) return receive_alone(std::move(communicator), call, status);
+    if (!state_lock.enabled()) return receive_alone(concern, call, status);
   }
   MPI_Request request = MPI_REQUEST_NULL;
   const int error = post_receive(call, &request);
@@ -97,16 +112,19 @@ int init_receive(const ReceiveCall& call, MPI_Request* request) { return watch_p
 int post_matched_receive(void* buffer, int count, MPI_Datatype type, MPI_Message* message,
                          MPI_Request* request) {
   auto matched = engine->matched_heads.extract(*message);
-  const bool watched = matched && mpi::message_bytes(count, type) >= smallest_receive;
-  return watch(watched ? matched.mapped() : nullptr,
-               {buffer, count, type, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_NULL}, Origin::matched_probe,
+  const bool may_be_head = matched && mpi::message_bytes(count, type) >= smallest_receive;
+  const ReceiveCall call{buffer,      count,
+                         type,        *message == MPI_MESSAGE_NO_PROC ? MPI_PROC_NULL : MPI_ANY_SOURCE,
+                         MPI_ANY_TAG, MPI_COMM_WORLD};
+  return watch({may_be_head ? matched.mapped() : nullptr, needs_staging(call)}, call, Origin::matched_probe,
                false, request, [&](void* into, int items, MPI_Datatype as) {
                  return native.Imrecv(into, items, as, message, request);
                });
 }
 
 int receive_matched(void* buffer, int count, MPI_Datatype type, MPI_Message* message, MPI_Status* status) {
-  if (!engine->matched_heads.contains(*message)) {
+  if (!engine->matched_heads.contains(*message) &&
+      (*message == MPI_MESSAGE_NO_PROC || !engine->channel.gpus.need_staging(buffer, count, type))) {
     const int error = call_unlocked(native.Mrecv, buffer, count, type, message, status);
     engine->operations.finish_matched_orphans();
     return error;

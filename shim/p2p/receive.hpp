@@ -1,5 +1,6 @@
 // Receives. One that has room for a head, from a rank that may send one, is watched: it is posted as the
-// program gave it, and if a head comes, the message's chunks are decoded over it.
+// program gave it, and if a head comes, the message's chunks are decoded over it. So is one into
+// device memory that the MPI library cannot write to.
 #pragma once
 
 #include "shim/p2p/engine.hpp"

@@ -1,6 +1,7 @@
 // Sends: compressed where that pays, else as the program gave them.
 #pragma once
 
+#include "shim/mpi/datatypes.hpp"
 #include "shim/p2p/engine.hpp"
 #include "shim/transfer/chunk.hpp"
 
@@ -38,6 +39,15 @@ struct SendCall {
   std::optional<codecs::Element> packed_from = {};  // for bytes that we have packed ourselves
   CollectivePart* part = nullptr;                   // need only live until the send is posted
 };
+
+inline mpi::UserBuffer buffer_of(const SendCall& call) {
+  return {const_cast<void*>(call.buffer), call.count, call.type, mpi::layout_of(call.type)};
+}
+
+inline bool needs_staging(const SendCall& call) {
+  return call.destination != MPI_PROC_NULL &&
+         engine->channel.gpus.need_staging(call.buffer, call.count, call.type);
+}
 
 class Sender;
 

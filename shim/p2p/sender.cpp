@@ -4,7 +4,6 @@
 
 #include "policy/hash.hpp"
 #include "shim/mpi/errors.hpp"
-#include "shim/mpi/gpu_runtime.hpp"
 #include "shim/mpi/sizes.hpp"
 
 namespace compmpi::p2p {
@@ -52,7 +51,7 @@ std::optional<Reason> Sender::obstacle() const {
   if (bytes_ < engine->channel.job.settings.smallest_considered()) return Reason::small;
   if (call_.mode == SendMode::buffered) return Reason::buffered;
   if (communicator_->freed()) return Reason::communicator;
-  if (mpi::gpu_runtime_loaded()) return Reason::gpu_runtime;
+  if (engine->channel.gpus.are_opaque()) return Reason::gpu_runtime;
   return {};
 }
 
@@ -75,6 +74,7 @@ bool Sender::begin() {
   }
   if (reason) {
     engine->channel.statistics.count(*reason, bytes_);
+    encoder_.reset();
     source_.reset();
     return false;
   }
@@ -95,15 +95,16 @@ policy::Message Sender::describe() const {
           hash_of(communicator, peer, element, std::bit_width(bytes_), collective.has_value()),
           any_active(),
           engine->channel.job.settings.terms_for(collective, element, bytes_),
-          part != nullptr ? part->range : std::nullopt};
+          part != nullptr ? part->range : std::nullopt,
+          false,
+          engine->channel.gpus.of(call_.buffer, call_.count, call_.type) != nullptr};
 }
 
 // Leaves the chunks to encoder_.
 Encoded Sender::decide(const policy::Message& message) {
   transfer::Channel& channel = engine->channel;
   if (!message.terms.force && channel.job.shares_node(message.peer)) return {message, {Reason::same_node}};
-  source_.emplace(channel, transfer::UserBuffer{const_cast<void*>(call_.buffer), call_.count, call_.type,
-                                                mpi::layout_of(call_.type)});
+  source_.emplace(channel, buffer_of(call_));
   Encoded encoded{message, channel.policy.decide(message, *source_)};
   if (encoded.decision.left_alone) return encoded;
   encoded.framing = framing_for(message, encoded.decision);

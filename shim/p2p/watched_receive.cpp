@@ -4,19 +4,27 @@
 
 namespace compmpi::p2p {
 
-WatchedReceive::WatchedReceive(CommunicatorRef communicator, const ReceiveCall& call, Origin origin)
+WatchedReceive::WatchedReceive(CommunicatorRef communicator, const ReceiveCall& call, Origin origin,
+                               bool staged)
     : communicator_(std::move(communicator)),
+      errors_on_(communicator_ ? communicator_ : engine->communicators.find(call.comm)),
       source_(call.source),
       tag_(call.tag),
       origin_(origin),
       buffer_{call.buffer, call.count, call.type, mpi::layout_of(call.type)},
       type_hold_(call.type),
       posted_(engine->channel.meter.read()) {
-  if (!buffer_.layout.takes_a_head) bounce_ = engine->channel.pool.take(buffer_.bytes());
+  transfer::Channel& channel = engine->channel;
+  if (staged || !buffer_.layout.takes_a_head)
+    bounce_ = channel.take_staging(channel.gpus.of(call.buffer, call.count, call.type), buffer_.bytes());
+}
+
+MPI_Comm WatchedReceive::error_target() const {
+  return errors_on_ ? errors_on_->handle_for_errors() : MPI_COMM_WORLD;
 }
 
 bool WatchedReceive::could_claim(const Stream& stream) const {
-  return state_ == State::waiting && origin_ == Origin::pattern &&
+  return state_ == State::waiting && origin_ == Origin::pattern && communicator_ &&
          communicator_->id() == stream.communicator &&
          (source_ == MPI_ANY_SOURCE || source_ == stream.source) &&
          (tag_ == MPI_ANY_TAG || tag_ == stream.tag);
@@ -52,11 +60,13 @@ void WatchedReceive::completed(const MPI_Status& status, int error) {
 
   transfer::Channel& channel = engine->channel;
   const std::size_t bytes = mpi::received_bytes(status);
+  if (!communicator_) return take_plain(std::min(bytes, buffer_.bytes()));
   const Peer& peer = communicator_->peer(status.MPI_SOURCE);
   if (!peer.left_alone && bytes == engine->head_bytes()) {
     const Stream stream{communicator_->id(), status.MPI_SOURCE, status.MPI_TAG};
     transfer::PackedReader reader(channel, buffer_);
     const Bytes arrived = bounce_ ? Bytes(bounce_.get(), bytes) : reader.read(0, bytes);
+    if (error_ = reader.error(); error_ != MPI_SUCCESS) return;
     if (transfer::is_head(channel, arrived)) return take_head(peer, stream, arrived);
     if (origin_ == Origin::pattern && communicator_->is_probed())
       engine->notes.claim_literal(peer.world_rank, stream);

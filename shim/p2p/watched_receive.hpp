@@ -11,7 +11,8 @@ class WatchedReceive final : public Operation {
   // A message from MPI_Mprobe has claimed its note, and has neither source nor tag to be matched by.
   enum class Origin : unsigned char { pattern, matched_probe };
 
-  WatchedReceive(CommunicatorRef communicator, const ReceiveCall& call, Origin origin);
+  // `communicator` is null if no head can come.
+  WatchedReceive(CommunicatorRef communicator, const ReceiveCall& call, Origin origin, bool staged);
 
   // Calls post(buffer, count, type) with what the MPI library is to receive into.
   template <class Post>
@@ -31,7 +32,8 @@ class WatchedReceive final : public Operation {
   State advance(bool may_look) override;
   void completed(const MPI_Status& status, int error) override;
   int conclude(MPI_Status& status) const override;
-  MPI_Comm error_target() const override { return communicator_->handle_for_errors(); }
+  MPI_Comm error_target() const override;
+  bool may_swallow_head() const override { return !communicator_; }
   int start(MPI_Request* handle, const OperationRef& self) override;
 
  private:
@@ -39,12 +41,13 @@ class WatchedReceive final : public Operation {
   void take_plain(std::size_t bytes);
 
   CommunicatorRef communicator_;
+  CommunicatorRef errors_on_;
   int source_;
   int tag_;
   Origin origin_;
   transfer::UserBuffer buffer_;
   mpi::DatatypeHold type_hold_;
-  transfer::Buffer bounce_;  // stands in for a buffer whose datatype cannot take a head
+  transfer::Buffer bounce_;  // stands in for a buffer that the MPI library cannot write, or write a head, to
 
   State state_ = State::waiting;
   transfer::Meter::Reading posted_;

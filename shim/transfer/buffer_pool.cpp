@@ -4,6 +4,10 @@
 
 namespace compmpi::transfer {
 
+BufferPool::BufferPool()
+    : BufferPool({[](std::size_t bytes) { return static_cast<std::byte*>(std::aligned_alloc(64, bytes)); },
+                  [](std::byte* memory) { std::free(memory); }}) {}
+
 Buffer BufferPool::try_take(std::size_t bytes) {
   const std::size_t capacity = round_up(bytes, bytes < 32 * KiB ? 4 * KiB : 32 * KiB);
   for (std::size_t i = idle_.size(); i-- > 0;) {
@@ -13,7 +17,7 @@ Buffer BufferPool::try_take(std::size_t bytes) {
     idle_bytes_ -= found.capacity;
     return {found.memory, {this, found.capacity}};
   }
-  return {static_cast<std::byte*>(std::aligned_alloc(64, capacity)), {this, capacity}};
+  return {supplier_.allocate(capacity), {this, capacity}};
 }
 
 Buffer BufferPool::take(std::size_t bytes) {
@@ -28,13 +32,13 @@ void BufferPool::keep_at_most(std::size_t idle_bytes) {
   for (; idle_bytes_ > idle_limit_ || static_cast<std::size_t>(idle_.end() - kept) >= most_idle_buffers;
        ++kept) {
     idle_bytes_ -= kept->capacity;
-    std::free(kept->memory);
+    supplier_.release(kept->memory);
   }
   idle_.erase(idle_.begin(), kept);
 }
 
 void BufferPool::give_back(std::byte* memory, std::size_t capacity) {
-  if (capacity > idle_limit_) return std::free(memory);
+  if (capacity > idle_limit_) return supplier_.release(memory);
   idle_.push_back({memory, capacity});  // within the reserved size
   idle_bytes_ += capacity;
   keep_at_most(idle_limit_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -17,7 +18,15 @@ class BufferPool {
   };
   using Buffer = std::unique_ptr<std::byte, GiveBack>;
 
-  BufferPool() { idle_.reserve(most_idle_buffers); }
+  struct Supplier {
+    std::function<std::byte*(std::size_t)> allocate;
+    std::function<void(std::byte*)> release;
+  };
+
+  BufferPool();  // of the host's ordinary memory
+  explicit BufferPool(Supplier supplier) : supplier_(std::move(supplier)) {
+    idle_.reserve(most_idle_buffers);
+  }
   ~BufferPool() { keep_at_most(0); }
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
@@ -35,6 +44,7 @@ class BufferPool {
 
   void give_back(std::byte* memory, std::size_t capacity);
 
+  Supplier supplier_;
   std::vector<Idle> idle_;  // the most recently used, and so the likeliest to be in cache, last
   std::size_t idle_bytes_ = 0;
   std::size_t idle_limit_ = 0;

@@ -22,8 +22,22 @@ std::size_t idle_budget(const Job& job, std::size_t held) {
 
 }  // namespace
 
-Channel::Channel(Job settled) : job(std::move(settled)), policy(job.settings, eager_bytes) {
+Channel::Channel(Job settled)
+    : job(std::move(settled)), gpus(job.settings), policy(job.settings, eager_bytes) {
   pool.keep_at_most(idle_budget(job, 0));
+}
+
+// Pinning takes far longer than copying, so it only pays for buffers that the pool will keep.
+Buffer Channel::try_take_staging(Gpu* gpu, std::size_t bytes) {
+  Buffer buffer =
+      gpu != nullptr && bytes <= job.settings.memory / 16 ? gpu->pinned.try_take(bytes) : Buffer();
+  return buffer ? std::move(buffer) : pool.try_take(bytes);
+}
+
+Buffer Channel::take_staging(Gpu* gpu, std::size_t bytes) {
+  Buffer buffer = try_take_staging(gpu, bytes);
+  if (!buffer) throw std::bad_alloc();
+  return buffer;
 }
 
 void Channel::post_bytes(int peer, int tag, Bytes record) {

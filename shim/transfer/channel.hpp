@@ -9,6 +9,7 @@
 #include "policy/policy.hpp"
 #include "shim/mpi/native.hpp"
 #include "shim/transfer/buffer_pool.hpp"
+#include "shim/transfer/gpus.hpp"
 #include "shim/transfer/meter.hpp"
 #include "shim/transfer/wire.hpp"
 
@@ -44,12 +45,17 @@ class Channel {
 
   const Job job;
   BufferPool pool;
+  Gpus gpus;
   Meter meter;
   policy::Policy policy;
   policy::Statistics statistics;
   std::size_t receiving_bytes = 0;  // in posted chunk buffers
   // Sent less received on the side communicator. It sums to 0 when that is empty.
   std::int64_t unreceived_messages = 0;
+
+  // Host memory for bytes on their way to or from `gpu`, if there is one. Null if memory has run out.
+  Buffer try_take_staging(Gpu* gpu, std::size_t bytes);
+  Buffer take_staging(Gpu* gpu, std::size_t bytes);
 
   // Sends a small record without waiting for it.
   template <class Record>

@@ -2,6 +2,7 @@
 
 #include "codecs/chunk.hpp"
 #include "codecs/float_scope.hpp"
+#include "shim/mpi/errors.hpp"
 #include "shim/mpi/sizes.hpp"
 
 namespace compmpi::transfer {
@@ -34,7 +35,7 @@ Incoming::Incoming(Channel& channel, int peer, const Descriptor& descriptor, Byt
       at_head_(channel.meter.read()),
       at_last_arrival_(at_head_) {
   if (!prefix.empty()) {  // it may lie in the very buffer that is about to be decoded into
-    Buffer first = channel_.pool.take(room_for(descriptor_.chunk_bytes));
+    Buffer first = channel_.take_staging(manner_.gpu, room_for(descriptor_.chunk_bytes));
     std::ranges::copy(prefix, first.get());
     expect(std::move(first), prefix.size());
   }
@@ -67,7 +68,8 @@ void Incoming::fill_window() {
       const bool needed = expected_chunks_ == taken_chunks_;
       if (!needed && channel_.receiving_bytes > channel_.job.settings.memory / 8) return;
       const std::size_t bytes = room_for(descriptor_.chunk_bytes);
-      buffer = needed ? channel_.pool.take(bytes) : channel_.pool.try_take(bytes);
+      buffer =
+          needed ? channel_.take_staging(manner_.gpu, bytes) : channel_.try_take_staging(manner_.gpu, bytes);
       if (!buffer) return;
     }
     expect(std::move(buffer), 0);
@@ -102,6 +104,18 @@ int Incoming::decode_front(std::byte* raw) {
     std::ranges::copy(chunk.bytes, raw);
   }
   return intact ? MPI_SUCCESS : damaged_message_error();
+}
+
+void Incoming::start_front(DeviceDecoder& decoder, std::byte* raw, gpu::Combine how,
+                           codecs::Element element) {
+  decode_ns_ +=
+      channel_.meter.time_device([&] { decoder.start(next().chunk, manner_.bare, raw, how, element); });
+}
+
+int Incoming::await(DeviceDecoder& decoder) {
+  int error = MPI_SUCCESS;
+  decode_ns_ += channel_.meter.time_device([&] { error = decoder.finish(); });
+  return error;
 }
 
 void Incoming::pop() {
@@ -151,32 +165,50 @@ void Incoming::send_receipt() {
 
 Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time)
     : writer_(channel, destination, load<Descriptor>(head.data()).message_bytes),
-      incoming_(channel, peer, load<Descriptor>(head.data()), prefix_in(head), {on_time}) {}
+      incoming_(
+          channel, peer, load<Descriptor>(head.data()), prefix_in(head),
+          {.on_time = on_time, .gpu = writer_.device() != nullptr ? &writer_.device()->gpu() : nullptr}) {
+  DeviceBuffer* device = writer_.device();
+  if (device != nullptr && load<Descriptor>(head.data()).message_bytes <= destination.bytes() &&
+      device->packed())
+    decoder_.emplace(channel, device->gpu());
+}
 
 bool Delivery::advance() {
   if (advancing_) return false;
   for (; !incoming_.done(); incoming_.pop()) {
     if (incoming_.front() == nullptr) incoming_.look();
-    const Chunk* chunk = incoming_.front();
-    if (chunk == nullptr) return false;
-    if (error_ != MPI_SUCCESS) continue;  // the rest is only drained, so that the sender finishes
-    const MutableBytes raw = writer_.prepare(chunk->raw_bytes);
-    advancing_ = true;
-    error_ = incoming_.decode_front(raw.data());
-    advancing_ = false;
-    if (error_ == MPI_SUCCESS) error_ = writer_.commit(raw.size());
+    if (incoming_.front() == nullptr) break;
+    // After an error the rest is only drained, so that the sender finishes.
+    if (error_ == MPI_SUCCESS) decode_front(incoming_.front()->raw_bytes);
   }
-  return true;
+  if (decoder_) await_device();
+  return incoming_.done();
+}
+
+void Delivery::decode_front(std::size_t raw_bytes) {
+  if (decoder_) {
+    incoming_.start_front(*decoder_, writer_.device()->packed().data + decoded_bytes_);
+    decoded_bytes_ += raw_bytes;
+    return;
+  }
+  std::byte* raw = writer_.prepare(raw_bytes).data();
+  advancing_ = true;
+  error_ = incoming_.decode_front(raw);
+  advancing_ = false;
+  if (error_ == MPI_SUCCESS) error_ = writer_.commit(raw_bytes);
+}
+
+// Streams are not kept while chunks are awaited: there may be thousands of receives.
+void Delivery::await_device() {
+  const int error = incoming_.await(*decoder_);
+  if (error_ == MPI_SUCCESS) error_ = error;
+  if (error_ == MPI_SUCCESS && incoming_.done())
+    error_ = writer_.device()->scatter(0, std::exchange(decoded_bytes_, 0));
 }
 
 int damaged_message_error() {
-  static const int code = [] {
-    int made = MPI_ERR_OTHER;
-    PMPI_Add_error_code(MPI_ERR_OTHER, &made);
-    PMPI_Add_error_string(made, "compmpi: a compressed message was damaged on its way");
-    return made;
-  }();
-  return code;
+  return mpi::error_saying("compmpi: a compressed message was damaged on its way");
 }
 
 }  // namespace compmpi::transfer

@@ -3,6 +3,7 @@
 
 #include "shim/transfer/awaited.hpp"
 #include "shim/transfer/chunk.hpp"
+#include "shim/transfer/device_decoder.hpp"
 #include "shim/transfer/packed.hpp"
 
 namespace compmpi::transfer {
@@ -25,6 +26,7 @@ class Incoming final : public Awaited {
     bool bare = false;
     std::byte* landing = nullptr;  // where a bare message is wanted, if anywhere
     std::size_t window = 6;        // how many receives to keep posted
+    Gpu* gpu = nullptr;            // that the chunks are for
   };
 
   // `prefix` is the start of the first chunk.
@@ -37,6 +39,9 @@ class Incoming final : public Awaited {
   void arrived(const MPI_Status& status, bool failed) override;
 
   int decode_front(std::byte* raw);
+  void start_front(DeviceDecoder& decoder, std::byte* raw, gpu::Combine how = gpu::Combine::replace,
+                   codecs::Element element = {});
+  int await(DeviceDecoder& decoder);
   void pop();
   bool done() const { return taken_chunks_ == chunks_; }
 
@@ -82,8 +87,13 @@ class Delivery {
   int error() const { return error_; }
 
  private:
+  void decode_front(std::size_t raw_bytes);
+  void await_device();
+
   PackedWriter writer_;
   Incoming incoming_;
+  std::optional<DeviceDecoder> decoder_;  // if the whole message can be decoded on the buffer's device
+  std::size_t decoded_bytes_ = 0;
   bool advancing_ = false;  // by a thread that has let go of the lock to decode
   int error_ = MPI_SUCCESS;
 };

@@ -57,17 +57,21 @@ class Meter {
   // Whether the rank has stayed in MPI calls ever since the clock showed `waited_ns`.
   bool attentive_since(std::int64_t waited_ns) const { return attentive_since_ns_ <= waited_ns; }
 
-  // Runs a codec without the lock, and returns how long it took.
+  // Runs a codec, and returns how long it took. The host's run without the lock.
   template <class Work>
-  std::int64_t time_codec(Work work) {
+  std::int64_t time_device(Work work) {
     const std::int64_t start_ns = policy::steady_ns();
-    {
-      const Unlocked unlocked;
-      work();
-    }
+    work();
     const std::int64_t ns = policy::steady_ns() - start_ns;
     totals_.codec_ns += ns;
     return ns;
+  }
+  template <class Work>
+  std::int64_t time_codec(Work work) {
+    return time_device([&] {
+      const Unlocked unlocked;
+      work();
+    });
   }
 
   // Makes a call that may move bytes, and returns whether it took long enough to have done so.

@@ -2,15 +2,14 @@
 
 #include <climits>
 
-#include "shim/mpi/gpu_runtime.hpp"
 #include "shim/mpi/sizes.hpp"
 
 namespace compmpi::transfer {
 namespace {
 
 // Makes `buffer` at least `bytes` long, with `kept` at its front.
-void restage(BufferPool& pool, Buffer& buffer, std::size_t bytes, Bytes kept) {
-  Buffer larger = capacity_of(buffer) < bytes ? pool.take(bytes) : Buffer();
+void restage(const Packer& packer, Buffer& buffer, std::size_t bytes, Bytes kept) {
+  Buffer larger = capacity_of(buffer) < bytes ? packer.take_staging(bytes) : Buffer();
   std::byte* front = larger ? larger.get() : buffer.get();
   if (!kept.empty() && kept.data() != front) std::memmove(front, kept.data(), kept.size());
   if (larger) buffer = std::move(larger);
@@ -18,23 +17,28 @@ void restage(BufferPool& pool, Buffer& buffer, std::size_t bytes, Bytes kept) {
 
 }  // namespace
 
-Packer::Packer(Channel& channel, const UserBuffer& buffer)
-    : channel_(channel), buffer_(buffer), maybe_on_device_(mpi::gpu_runtime_loaded()) {
-  if (buffer.layout.dense(buffer.count) && !maybe_on_device_)
-    direct_ = offset_by(buffer.address, buffer.layout.first_byte);
+Packer::Packer(Channel& channel, const UserBuffer& buffer) : channel_(channel), buffer_(buffer) {
+  opaque_ = channel.gpus.are_opaque();
+  if (Gpu* gpu = channel.gpus.of(buffer.address, buffer.count, buffer.type)) {
+    device_ = std::make_unique<DeviceBuffer>(*gpu, buffer);
+  } else if (buffer.layout.dense(buffer.count) && !opaque_) {
+    direct_ = mpi::offset_by(buffer.address, buffer.layout.first_byte);
+  }
 }
 
 void* Packer::item_at(std::size_t offset) const {
-  return offset_by(buffer_.address, static_cast<MPI_Count>(offset / item_bytes()) * buffer_.layout.extent);
+  return mpi::offset_by(buffer_.address,
+                        static_cast<MPI_Count>(offset / item_bytes()) * buffer_.layout.extent);
 }
 
 // Where it does not, a message to ourselves does the same job, a little more slowly.
 bool Packer::suits_mpi_pack(const void* item, std::size_t bytes) const {
-  return item != nullptr && bytes <= INT_MAX && bytes % item_bytes() == 0 && !maybe_on_device_;
+  return item != nullptr && bytes <= INT_MAX && bytes % item_bytes() == 0 && !opaque_;
 }
 
 int Packer::pack(std::size_t offset, MutableBytes packed) const {
   const Job& job = channel_.job;
+  if (device_) return device_->download(offset, packed);
   if (direct_ != nullptr) {
     std::memcpy(packed.data(), direct_ + offset, packed.size());
     return MPI_SUCCESS;
@@ -57,6 +61,7 @@ int Packer::unpack(std::size_t offset, Bytes packed) const {
     std::ranges::copy(packed, direct_ + (packed.empty() ? 0 : offset));
     return MPI_SUCCESS;
   }
+  if (device_) return device_->upload(offset, packed);
   void* item = item_at(offset);
   const auto items = static_cast<int>(divide_up(packed.size(), item_bytes()));
   int position = 0;
@@ -76,14 +81,18 @@ Bytes PackedReader::read(std::size_t offset, std::size_t bytes) {
     const std::size_t from = overlaps ? offset : offset - offset % packer_.item_bytes();
     const std::size_t to = round_up(offset + bytes, packer_.item_bytes());
     const Bytes kept = overlaps ? Bytes(staging_.get() + (from - staged_from_), staged_to_ - from) : Bytes();
-    restage(packer_.channel().pool, staging_, to - from, kept);
-    const int error =
-        packer_.pack(from + kept.size(), MutableBytes(staging_.get(), to - from).subspan(kept.size()));
-    if (error != MPI_SUCCESS) error_ = error;
+    restage(packer_, staging_, to - from, kept);
+    note(packer_.pack(from + kept.size(), MutableBytes(staging_.get(), to - from).subspan(kept.size())));
     staged_from_ = from;
     staged_to_ = to;
   }
   return {staging_.get() + (offset - staged_from_), bytes};
+}
+
+OnDevice PackedReader::on_device() {
+  const OnDevice packed = packer_.device() != nullptr ? packer_.device()->packed() : OnDevice();
+  if (packed) note(packer_.device()->gather());
+  return packed;
 }
 
 PackedWriter::PackedWriter(Channel& channel, const UserBuffer& buffer, std::size_t message_bytes)
@@ -92,7 +101,7 @@ PackedWriter::PackedWriter(Channel& channel, const UserBuffer& buffer, std::size
 MutableBytes PackedWriter::prepare(std::size_t bytes) {
   if (goes_direct(bytes)) return {packer_.direct() + position_, bytes};
   const std::size_t incomplete_item = packer_.direct() != nullptr ? 0 : std::min(packer_.item_bytes(), end_);
-  restage(packer_.channel().pool, staging_, incomplete_item + bytes, {staging_.get(), staged_});
+  restage(packer_, staging_, incomplete_item + bytes, {staging_.get(), staged_});
   return {staging_.get() + staged_, bytes};
 }
 
@@ -105,7 +114,7 @@ int PackedWriter::commit(std::size_t bytes) {
   const Bytes staged(staging_.get(), position_ - from);
   staged_ = position_ == end_ || packer_.direct() != nullptr ? 0 : staged.size() % packer_.item_bytes();
   const int error = packer_.unpack(from, staged.first(staged.size() - staged_));
-  restage(packer_.channel().pool, staging_, staged_, staged.last(staged_));
+  restage(packer_, staging_, staged_, staged.last(staged_));
   return error;
 }
 

@@ -1,26 +1,14 @@
 // The program's buffer as the run of packed bytes that travels.
 #pragma once
 
-#include "policy/sampler.hpp"
 #include "shim/mpi/datatypes.hpp"
 #include "shim/transfer/channel.hpp"
+#include "shim/transfer/device_buffer.hpp"
+#include "shim/transfer/source.hpp"
 
 namespace compmpi::transfer {
 
-// Through integers, as the address may be MPI_BOTTOM.
-inline std::byte* offset_by(const void* address, MPI_Count bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(address) + bytes);
-}
-
-struct UserBuffer {
-  void* address;
-  int count;
-  MPI_Datatype type;
-  mpi::Layout layout;
-
-  std::size_t bytes() const { return layout.size * static_cast<std::size_t>(count); }
-};
+using mpi::UserBuffer;
 
 // Copies between a UserBuffer and packed bytes.
 class Packer {
@@ -29,9 +17,11 @@ class Packer {
 
   // The packed bytes, if the buffer is just that and we may touch it; else null.
   std::byte* direct() const { return direct_; }
-  std::size_t item_bytes() const { return buffer_.layout.size; }
+  DeviceBuffer* device() const { return device_.get(); }  // null for host memory
+  Gpu* gpu() const { return device_ ? &device_->gpu() : nullptr; }
+  Buffer take_staging(std::size_t bytes) const { return channel_.take_staging(gpu(), bytes); }
+  std::size_t item_bytes() const { return device_ ? 1 : buffer_.layout.size; }
   std::size_t capacity() const { return buffer_.bytes(); }
-  Channel& channel() const { return channel_; }
 
   // Unless direct(), `offset` is that of an item, and only unpacking may end inside one.
   int pack(std::size_t offset, MutableBytes packed) const;
@@ -43,23 +33,24 @@ class Packer {
 
   Channel& channel_;
   UserBuffer buffer_;
-  bool maybe_on_device_;
+  std::unique_ptr<DeviceBuffer> device_;
+  bool opaque_ = false;
   std::byte* direct_ = nullptr;
 };
 
-class PackedReader final : public policy::Content {
+class PackedReader final : public Source {
  public:
   PackedReader(Channel& channel, const UserBuffer& buffer) : packer_(channel, buffer) {}
 
   Bytes read(std::size_t offset, std::size_t bytes) override;
-  int error() const { return error_; }
+  OnDevice on_device() override;
+  Gpu* gpu() const { return packer_.gpu(); }
 
  private:
   Packer packer_;
   Buffer staging_;
   std::size_t staged_from_ = 0;
   std::size_t staged_to_ = 0;
-  int error_ = MPI_SUCCESS;
 };
 
 // Takes a message front to back, and drops what the buffer has no room for.
@@ -70,6 +61,8 @@ class PackedWriter {
   // Where the next bytes go; commit() then hands them over.
   MutableBytes prepare(std::size_t bytes);
   int commit(std::size_t bytes);
+
+  DeviceBuffer* device() const { return packer_.device(); }
 
  private:
   bool goes_direct(std::size_t bytes) const {

@@ -42,3 +42,4 @@ if(mpich IN_LIST COMPMPI_MPIS)
 endif()
 
 add_subdirectory(collectives)
+add_subdirectory(devices)

@@ -31,7 +31,7 @@ ExpectCompressed::~ExpectCompressed() {
   std::array<std::int64_t, 3> sums = {tap().compressed_messages, tap().compressed_bytes, tap().chunk_bytes};
   MPI_Allreduce(MPI_IN_PLACE, sums.data(), sums.size(), MPI_INT64_T, MPI_SUM, WORLD);
   const auto [messages, before, after] = sums;
-  if (!preloaded() || messages_ == 0) {
+  if (!preloaded() || messages_ == 0 || std::getenv("TEST_UNCOMPRESSED") != nullptr) {
     CHECK(messages == 0);
   } else {
     CHECK(messages >= messages_);

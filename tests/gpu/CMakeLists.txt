@@ -1,0 +1,10 @@
+add_executable(kernel_tests ../support/main.cpp kernels_test.cpp)
+target_link_libraries(kernel_tests PRIVATE test_runner compmpi_codecs)
+
+foreach(width 32 64)
+  add_library(gpu-emulated-${width} MODULE emulator.cpp ${PROJECT_SOURCE_DIR}/gpu/plugin.cpp)
+  target_compile_definitions(gpu-emulated-${width} PRIVATE
+    COMPMPI_VENDOR_HEADER="tests/gpu/emulator.hpp" COMPMPI_WAVE_WIDTH=${width})
+  target_compile_options(gpu-emulated-${width} PRIVATE -ffp-contract=off -fno-strict-aliasing)
+  add_test(NAME kernels.wave_${width} COMMAND env TEST_GPU=$<TARGET_FILE:gpu-emulated-${width}> $<TARGET_FILE:kernel_tests>)
+endforeach()
