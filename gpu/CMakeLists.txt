@@ -70,3 +70,7 @@ if(NOT COMPMPI_GPUS)
   message(STATUS "compmpi: no GPU toolchain, so no GPU plug-in")
 endif()
 set(COMPMPI_GPUS ${COMPMPI_GPUS} PARENT_SCOPE)
+
+# For the scripts.
+list(JOIN COMPMPI_GPUS "\n" lines)
+file(WRITE ${PROJECT_BINARY_DIR}/gpus.txt "${lines}\n")

@@ -10,14 +10,26 @@ int class_of(int error) {
   return error_class;
 }
 
-int error_saying(const std::string& text) {
+int error_saying(const std::string& text, Keep keep) {
   static auto* const codes = new std::map<std::string, int>;
-  const auto [entry, is_new] = codes->try_emplace(text, MPI_ERR_OTHER);
-  if (is_new) {
-    PMPI_Add_error_code(MPI_ERR_OTHER, &entry->second);
-    PMPI_Add_error_string(entry->second, text.substr(0, MPI_MAX_ERROR_STRING - 1).c_str());
+  if (const auto known = codes->find(text); known != codes->end()) return known->second;
+  const std::string fitting = text.substr(0, MPI_MAX_ERROR_STRING - 1);
+  const auto add_to = [&](int error_class) {
+    int code = MPI_ERR_OTHER;
+    PMPI_Add_error_code(error_class, &code);
+    PMPI_Add_error_string(code, fitting.c_str());
+    return code;
+  };
+  int code = add_to(MPI_ERR_OTHER);
+  std::array<char, MPI_MAX_ERROR_STRING + 1> stored{};
+  int length = 0;
+  PMPI_Error_string(code, stored.data(), &length);
+  if (fitting != stored.data()) {
+    int own_class = MPI_ERR_OTHER;
+    code = keep == Keep::text && PMPI_Add_error_class(&own_class) == MPI_SUCCESS ? add_to(own_class)
+                                                                                 : MPI_ERR_OTHER;
   }
-  return entry->second;
+  return (*codes)[text] = code;
 }
 
 void QuietErrors::silence(MPI_Comm comm) {

@@ -23,8 +23,10 @@ inline int raise(MPI_Comm comm, int error) {
 
 int class_of(int error);
 
-// An error code of class MPI_ERR_OTHER with that text. The lock must be held.
-int error_saying(const std::string& text);
+// An error code of class MPI_ERR_OTHER with that text. MPICH 4.0 gives such a code some other error's text,
+// so there it has only one of the two. The lock must be held.
+enum class Keep : bool { error_class, text };
+int error_saying(const std::string& text, Keep keep);
 
 // While it lives, looking at a failed request of `comm` disturbs no handler that the program has chosen. It
 // changes nothing under the default handlers, where the failure ends the job in any case.

@@ -38,7 +38,12 @@ bool library_says(const char* query) {
 
 unsigned look_for_gpu_runtimes() {
   bool first = true;
+  const unsigned before = gpu_runtimes;
   dl_iterate_phdr(visit, &first);
+  // The plug-in keeps pointers into the driver, so whoever loaded it must not unload it.
+  if (((gpu_runtimes ^ before) & bit_of(Vendor::cuda)) != 0 &&
+      dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) == nullptr)
+    dlerror();
   return gpu_runtimes;
 }
 

@@ -50,8 +50,9 @@ Gpu::Lease::~Lease() {
 
 int Gpu::Lease::finish() const {
   const gpu::Error error = queue_->finish();
-  return error == nullptr ? MPI_SUCCESS
-                          : mpi::error_saying(std::string("compmpi: the GPU runtime failed: ") + error);
+  return error == nullptr
+             ? MPI_SUCCESS
+             : mpi::error_saying(std::string("compmpi: the GPU runtime failed: ") + error, mpi::Keep::text);
 }
 
 Buffer Gpu::take(std::size_t bytes) {

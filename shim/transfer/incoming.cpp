@@ -208,7 +208,7 @@ void Delivery::await_device() {
 }
 
 int damaged_message_error() {
-  return mpi::error_saying("compmpi: a compressed message was damaged on its way");
+  return mpi::error_saying("compmpi: a compressed message was damaged on its way", mpi::Keep::error_class);
 }
 
 }  // namespace compmpi::transfer

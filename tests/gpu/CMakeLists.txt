@@ -1,6 +1,14 @@
 add_executable(kernel_tests ../support/main.cpp kernels_test.cpp)
 target_link_libraries(kernel_tests PRIVATE test_runner compmpi_codecs)
 
+# With no GPU, all that can be asked of a real plug-in is that it loads, and takes the host's memory for the host's.
+add_executable(plugin_tests ../support/main.cpp plugin_test.cpp)
+target_link_libraries(plugin_tests PRIVATE test_runner ${CMAKE_DL_LIBS})
+foreach(vendor IN LISTS COMPMPI_GPUS)
+  add_test(NAME plugin.${vendor}
+    COMMAND env TEST_GPU=${PROJECT_BINARY_DIR}/lib/compmpi/gpu-${vendor}.so $<TARGET_FILE:plugin_tests>)
+endforeach()
+
 foreach(width 32 64)
   add_library(gpu-emulated-${width} MODULE emulator.cpp ${PROJECT_SOURCE_DIR}/gpu/plugin.cpp)
   target_compile_definitions(gpu-emulated-${width} PRIVATE

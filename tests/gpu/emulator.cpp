@@ -170,6 +170,8 @@ unsigned shuffle_up(unsigned value, unsigned lanes) {
 }
 
 std::optional<Context> context_of(const void* address) {
+  if (bits_of(address) - bits_of(machine.controls.managed.data()) < machine.controls.managed.size_bytes())
+    return 0;
   return context_numbered(static_cast<int>(bits_of(address) >> device_tag_shift) - 1);
 }
 

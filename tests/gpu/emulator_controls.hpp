@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace compmpi::test {
 
@@ -21,6 +22,7 @@ struct EmulatorControls {
   std::int64_t bytes_copied_down;  // from a device to the host
   std::int64_t bytes_copied_up;
   int most_busy_streams;
+  std::span<const int> managed;  // the first device's, although the host may touch it
   bool out_of_memory;
   const char* error;             // that every wait returns, with the stream's work undone
   unsigned resident_blocks = 3;  // that run at the same time

@@ -145,12 +145,25 @@ TEST_CASE("a spawned child gets its message untouched", "[mpi]") {
   CHECK(ran.output == "intact\nintact\n");
 }
 
-TEST_CASE("a rank that loads a GPU runtime sends plain, and still receives compressed", "[mpi]") {
+TEST_CASE("a rank that loads a GPU runtime without a plug-in sends plain, and still receives compressed",
+          "[mpi]") {
   const Shell shell;
-  const Ran ran = shell.job(forced, scenario + R"(load_library "$PROGRAMS/mock/libcuda.so")");
+  const Ran ran = shell.job(forced + "COMPMPI_TEST_GPU=missing.so",
+                            scenario + R"(load_library "$PROGRAMS/mock/libcuda.so")");
   check_compressed(shell, ran, 4);
   CHECK(ran.count("intact") == 4);
   CHECK(shell.reported("/left_alone/gpu_runtime/messages") == 1);
+}
+
+TEST_CASE("a plug-in is loaded only once its runtime is, and host messages go on being compressed", "[mpi]") {
+  const Shell shell;
+  const std::string watched =
+      forced +
+      R"(COMPMPI_CODEC=exact COMPMPI_TEST_GPU="$BUILD/tests/gpu/libgpu-emulated-32.so" LD_DEBUG=files )";
+  CHECK_FALSE(shell.job(watched, scenario + "pass").says("libgpu-emulated"));
+  const Ran ran = shell.job(watched, scenario + R"(load_library "$PROGRAMS/mock/libcuda.so")");
+  CHECK(ran.says("libgpu-emulated"));
+  CHECK(shell.reported("/codecs/exact/messages") == 4);
 }
 
 TEST_CASE("the sort and the weights come out the same compressed, and the report names the algorithms",

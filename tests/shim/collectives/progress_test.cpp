@@ -154,7 +154,8 @@ TEST_CASE("invalid arguments get the MPI library's own error", "[collectives]") 
   MPI_Type_free(&uncommitted);
 }
 
-TEST_CASE("a damaged chunk fails a collective on every rank that it would have reached", "[collectives]") {
+TEST_CASE("a damaged chunk fails a collective on every rank that it would have reached",
+          "[collectives][damage]") {
   if (size_of() == 1) return;
   const CountErrors errors;
   const auto damage_next = [] {

@@ -194,6 +194,23 @@ TEST_CASE("only compressed bytes cross the bus, on several streams", "[emulated]
   check([&] { MPI_Alltoall(out.data(), 4 * n, MPI_INT, in.data(), 4 * n, MPI_INT, WORLD); });
 }
 
+TEST_CASE("a GPU-aware MPI gets small device messages as they are, and large ones are still encoded there",
+          "[aware]") {
+  load_runtime();
+  std::vector<int> both = counting(2 * n, 1);
+  std::vector<int> expected(n);
+  swap(true, both.data(), n, MPI_INT, expected.data(), n, MPI_INT);
+  const Watch watch;
+  watch->managed = both;
+  swap(false, both.data(), 100, MPI_INT, both.data() + n, 100, MPI_INT);
+  MPI_Bcast(both.data() + n + 100, 100, MPI_INT, 0, WORLD);
+  CHECK(watch->launches + watch->bytes_copied_down + watch->bytes_copied_up == 0);
+  const ExpectCompressed expect(2);
+  swap(false, both.data(), n, MPI_INT, both.data() + n, n, MPI_INT);
+  CHECK(watch->launches > 2);
+  CHECK(std::equal(expected.begin(), expected.end(), both.begin() + n));
+}
+
 TEST_CASE("with no device or pinned memory to spare, everything still arrives", "[no_memory]") {
   load_runtime();
   const DeviceArray out(counting(5 * n, 1));
