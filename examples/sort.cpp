@@ -81,7 +81,8 @@ std::uint64_t checksum_of(const std::vector<Key>& keys, int rank) {
   std::uint64_t place = keys.size();
   MPI_Scan(MPI_IN_PLACE, &place, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
   std::uint64_t sum = 0;
-  for (auto key = keys.rbegin(); key != keys.rend(); ++key) sum += place-- * *key;
+  place -= keys.size();
+  for (const auto key : keys) sum += ++place * key;
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
   return sorted != 0 ? sum : 0;
 }

@@ -177,6 +177,7 @@ struct EncodeZfp {
       filled += code.length;
       known = code.known;
     }
+    // NOLINTNEXTLINE(bugprone-infinite-loop): flush() moves both
     while (filled > 0 && at < end) flush(lesser(lesser(filled, end - at), 32U));
   }
 };

@@ -205,7 +205,7 @@ std::vector<int> Exchange::peers_to_try() {
     }
   }
   std::ranges::sort(peers);
-  peers.erase(std::ranges::unique(peers).begin(), peers.end());
+  peers.erase(std::unique(peers.begin(), peers.end()), peers.end());
   if (inseparable || !blocking() || insisted_on(call_.collective)) return peers;
   std::erase_if(peers, [&](int rank) {
     unsigned& skips = team_.back_offs[rank].skips;

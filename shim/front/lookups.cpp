@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <initializer_list>
 
 #include "shim/front/discovery.hpp"
@@ -19,6 +20,7 @@ using Lookup = void* (*)(void*, const char*);
   for (const char* version : {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5"}) {
     if (found == nullptr) found = reinterpret_cast<Lookup>(dlvsym(RTLD_NEXT, "dlsym", version));
   }
+  if (found == nullptr) std::abort();  // every glibc has one of those versions
   found = reinterpret_cast<Lookup>(found(RTLD_NEXT, "dlsym"));
   __atomic_store_n(&next, found, __ATOMIC_RELEASE);
   return found;
