@@ -1,6 +1,8 @@
 foreach(mpi IN LISTS COMPMPI_MPIS)
   add_executable(transfer-${mpi} transfer.cpp)
   target_link_libraries(transfer-${mpi} PRIVATE compmpi_raw_array ${mpi}::library)
+  add_executable(payloads-${mpi} payloads.cpp)
+  target_link_libraries(payloads-${mpi} PRIVATE compmpi_raw_array ${mpi}::library)
   add_executable(collectives-${mpi} collectives.cpp)
   target_link_libraries(collectives-${mpi} PRIVATE compmpi_raw_array ${mpi}::library ${CMAKE_DL_LIBS})
   add_executable(device-${mpi} device.cpp)

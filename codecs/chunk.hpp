@@ -32,8 +32,11 @@ constexpr std::size_t encode_room(std::size_t raw_bytes) {
 // Returns the chunk's size. Data that the codec cannot shrink is stored as it is.
 std::size_t encode_chunk(const Encoding& encoding, Bytes raw, std::byte* chunk);
 
-// False if the chunk is damaged or does not hold exactly raw.size() bytes.
-[[nodiscard]] bool decode_chunk(Bytes chunk, MutableBytes raw);
+// False if the chunk is damaged, does not hold exactly raw.size() bytes, or was encoded with another past.
+[[nodiscard]] bool decode_chunk(Bytes chunk, MutableBytes raw, const Past& past = {});
+
+// Writes what `chunk`, which encode_chunk() has made of `raw`, decodes to. `decoded` may be `raw`.
+void reconstruct(const Encoding& encoding, Bytes raw, Bytes chunk, std::byte* decoded);
 
 // Whether the header suits a chunk and a message of these sizes. The checksum is still to be checked.
 constexpr bool is_plausible(const ChunkHeader& header, std::size_t chunk_bytes, std::size_t raw_bytes) {

@@ -13,7 +13,7 @@ std::size_t encode(const Encoding& /*encoding*/, Bytes raw, std::byte* payload) 
   return written > 0 ? written : raw.size();
 }
 
-bool decode(Element /*element*/, Bytes payload, MutableBytes raw) {
+bool decode(Element /*element*/, Bytes payload, const Past& /*past*/, MutableBytes raw) {
   const int size = static_cast<int>(raw.size());
   return LZ4_decompress_safe(reinterpret_cast<const char*>(payload.data()),
                              reinterpret_cast<char*>(raw.data()), static_cast<int>(payload.size()),

@@ -137,7 +137,7 @@ std::size_t encode(const Encoding& encoding, Bytes raw, std::byte* payload) {
                                           : encode_as<double>(preamble, raw, payload);
 }
 
-bool decode(Element element, Bytes payload, MutableBytes raw) {
+bool decode(Element element, Bytes payload, const Past& /*past*/, MutableBytes raw) {
   if (!applies(element, raw.size())) return false;
   return element == Element::f32 ? decode_as<float>(payload, raw) : decode_as<double>(payload, raw);
 }

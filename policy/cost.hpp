@@ -32,6 +32,7 @@ struct Route {
   bool duplex = false;  // this rank is receiving too, so one core both encodes and decodes
   double drag = 1;      // how much longer than this model says compressed transfers have been taking
   std::size_t eager_bytes = 60 * KiB;  // the longest message that leaves without a round trip
+  bool backlog = false;  // earlier messages are still on the wire, and hide this one's first and last steps
 };
 
 inline double plain_ns(std::size_t bytes, const Route& route) {
@@ -40,9 +41,8 @@ inline double plain_ns(std::size_t bytes, const Route& route) {
 
 // How much of a message goes into a chunk. Chunks should be eager, since the replies that longer ones wait
 // for queue behind data going the other way; but a fast link cannot afford many short ones. And a slow codec
-// must not keep the wire waiting.
-inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec) {
-  constexpr double longest_encode_ns = 80e3;
+// must not keep the wire waiting, for long or for much of a short message's time.
+inline std::size_t chunk_raw_bytes(std::size_t message_bytes, const Route& route, const Performance& codec) {
   constexpr std::size_t granule = 8 * KiB;
   if (codec.launch_ns > 0 && !is_slow(route.ns_per_byte)) return MiB;
   const bool too_short = route.eager_bytes < 32 * KiB && !is_slow(route.ns_per_byte);
@@ -50,14 +50,24 @@ inline std::size_t chunk_raw_bytes(const Route& route, const Performance& codec)
     return 768 * KiB;  // one core does it all in turn
   const double filling =
       static_cast<double>(too_short ? 128 * KiB : route.eager_bytes) * std::max(0.9 * codec.ratio, 1.0);
-  const double bytes = std::min(filling, longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01));
-  return std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 2 * granule, 384 * KiB);
+  const double wire_ns = plain_ns(message_bytes, route) / codec.ratio;
+  const double longest_encode_ns =
+      route.backlog || !is_slow(route.ns_per_byte) ? 80e3 : std::clamp(wire_ns / 40, 25e3, 160e3);
+  const double least = codec.encode_ns_per_byte < 3 ? 32 * KiB : 0;  // or its code tables would take over
+  const double bytes =
+      std::min(filling, std::max(longest_encode_ns / std::max(codec.encode_ns_per_byte, 0.01), least));
+  const std::size_t most =
+      std::clamp(static_cast<std::size_t>(bytes) / granule * granule, 2 * granule, 384 * KiB);
+  // Each chunk has its fixed costs, so none should be much shorter than the others.
+  return std::min(round_up(message_bytes / divide_up(message_bytes, most), granule), most);
 }
 
 // The stages overlap, so apart from the first encoding and the last decoding the slowest one sets the pace.
 inline double compressed_ns(std::size_t bytes, const Route& route, const Performance& codec) {
   const auto all = static_cast<double>(bytes);
-  const auto first = static_cast<double>(std::min(bytes, chunk_raw_bytes(route, codec)));
+  const auto first = route.backlog && is_slow(route.ns_per_byte)
+                         ? 0
+                         : static_cast<double>(std::min(bytes, chunk_raw_bytes(bytes, route, codec)));
   const double both = codec.encode_ns_per_byte + codec.decode_ns_per_byte;
   const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
   const double wire = all / codec.ratio * route.ns_per_byte;
@@ -67,6 +77,13 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
   const double launches = 2 * codec.launch_ns;  // the later ones overlap
   return handling * transfer_overhead_ns + launches + first * both + route.drag * std::max(wire, processor);
+}
+
+// What codecs are ranked by. A byte on a slow link also holds up this rank's next message, and its
+// neighbours'.
+inline double burden_ns(std::size_t bytes, const Route& route, const Performance& codec) {
+  const double on_others = is_slow(route.ns_per_byte) ? 0.5 * plain_ns(bytes, route) / codec.ratio : 0;
+  return compressed_ns(bytes, route, codec) + on_others;
 }
 
 }  // namespace compmpi::policy

@@ -42,60 +42,96 @@ void Link::observe_inbound(std::size_t message_bytes, const Arrival& arrival) {
   if (bounds_of(message_bytes, arrival).slow) trust_ = std::min(trust_ + 2, most_trust);
 }
 
+// Eager chunks travel while the program computes, and look quick. A plain message has to wait for both ends,
+// and if that takes far longer than a late sender explains, the link is the cause. Returns whether it did.
+bool Link::observe_hold_up(double message_bytes, const Arrival& arrival) {
+  const double plain = arrival.plain_ns_per_byte;
+  if (plain == 0 || arrival.lead_ns < 0 || message_bytes < bulk_bytes) return false;
+  const double explained = 1.3 * (arrival.lead_ns + arrival.waited_ns - arrival.codec_ns) / message_bytes;
+  const bool held_up = is_slow(plain - explained) && plain < 2 * assumed_ns_per_byte;
+  const bool again = std::exchange(was_held_up_, held_up);
+  if (!held_up) return false;
+  surprised_ = true;
+  if (again) add_rate(beyond_burst(plain, message_bytes));
+  if (again || seen_slow_) confirm_slow(beyond_burst(plain, message_bytes));
+  return true;
+}
+
 void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
   const auto [at_least, at_most, slow] = bounds_of(message_bytes, arrival);
   const bool long_enough = at_least > 0;
-  if (slow) {
-    trust_ = std::min(trust_ + 2, most_trust);
-    // What compression saves is the end of a message, which no burst or buffer has helped along. So a figure
-    // a little below the estimate is no reason to lower it.
-    return confirm(std::clamp(ns_per_byte(), at_most, 1.6 * at_most), 1);
-  }
+  const double plain = arrival.plain_ns_per_byte;
+  if (slow) return confirm_slow(beyond_burst(at_most, arrival.bytes));
+  if (observe_hold_up(static_cast<double>(message_bytes), arrival)) return;
   // Bursts, buffers and a busy receiver make single transfers look quick, however slow the link.
   if (trust_ > 0 && is_slow(ns_per_byte())) {
-    --trust_;
+    if (long_enough || plain > 0 || ++uninformative_ % 2 == 0) --trust_;
     return;
   }
-  if (!arrival.on_time) return observe_late(arrival.plain_ns_per_byte);
+  if (!arrival.on_time) return observe_late(static_cast<double>(message_bytes), arrival);
 
   // Over a fast link our own messages may be the slow part, and only a plain one shows what the link can do.
   // But a long wait for that one may just mean that its sender was late.
-  const double plain = arrival.plain_ns_per_byte;
   const bool plain_is_sound = plain > 0 && plain < 1.3 * at_most;
   const bool codecs_matter = at_least < 0.7 * at_most;
   if (long_enough && (plain_is_sound || (plain > 0 && !codecs_matter))) {
     const double wire = std::min(plain, at_most);
     const double expected = std::max(wire, at_most - at_least + std::min(wire, host_ns_per_byte));
-    confirm(wire, std::max(at_most / expected, 1.0));
+    confirm(beyond_burst(wire, arrival.bytes), std::max(at_most / expected, 1.0));
   } else {
-    if (long_enough && at_most < ns_per_byte()) add_rate(at_most);
+    if (long_enough && at_most < ns_per_byte() && !seen_slow_) add_rate(beyond_burst(at_most, arrival.bytes));
     doubt(long_enough && plain == 0 ? Probe::plain : Probe::stored);
   }
 }
 
+// What compression saves is the end of a message, which no burst or buffer has helped along. So on a slow
+// link, a figure that is only as far below the estimate as a burst would explain is no reason to lower it.
+double Link::beyond_burst(double sample, double bytes) const {
+  constexpr double burst_bytes = 32 * KiB;
+  const double at_most = sample * std::max(bytes / std::max(bytes - burst_bytes, bytes / 3), 1.1);
+  return is_slow(sample) ? std::clamp(ns_per_byte(), sample, at_most) : sample;
+}
+
 // A late receiver finds the chunks buffered and sees a link faster than it is. Its wait for a plain message,
-// though, is all the link's doing.
-void Link::observe_late(double plain_ns_per_byte) {
-  if (plain_ns_per_byte > 0) {
-    confirm(plain_ns_per_byte, drag_.value());
-  } else {
-    doubt(Probe::plain);
-  }
+// though, is all the link's doing, unless it waited about as long for the head.
+void Link::observe_late(double message_bytes, const Arrival& arrival) {
+  const double plain = arrival.plain_ns_per_byte;
+  if (plain == 0) return doubt(Probe::plain);
+  if (is_slow(plain) && arrival.lead_ns > plain * message_bytes / 2) return doubt(Probe::stored);
+  confirm(beyond_burst(plain, message_bytes), drag_.value());
 }
 
 void Link::add_rate(double sample) {
   const double before = ns_per_byte();
   rate_.add(sample);
   const bool jumped = ns_per_byte() > 2 * before || ns_per_byte() < before / 2;
+  if (jumped) messages_since_probe_ = 0;
   surprised_ = jumped || sample > 2 * ns_per_byte();
   if (jumped) patience_ = 1;
 }
 
 void Link::confirm(double sample, double drag) {
+  // Messages that have piled up look quick too, so a link that was slow is not cleared at once.
+  constexpr unsigned to_clear = 3;
+  quick_in_a_row_ = is_slow(sample) ? 0 : quick_in_a_row_ + 1;
+  if (seen_slow_ && quick_in_a_row_ > 0 && quick_in_a_row_ < to_clear) {
+    patience_ = 1;
+    return doubt(Probe::plain);
+  }
+  if (seen_slow_ && quick_in_a_row_ > 0) {
+    seen_slow_ = false;
+    add_rate(sample);  // for those before
+  }
   add_rate(sample);
   drag_.add(drag);
   unconfirmed_ = 0;
   remedy_ = Probe::none;
+}
+
+void Link::confirm_slow(double sample) {
+  trust_ = std::min(trust_ + 2, most_trust);
+  confirm(sample, 1);
+  seen_slow_ = true;
 }
 
 void Link::doubt(Probe remedy) {
@@ -114,13 +150,18 @@ Link::Probe Link::next_probe() {
   return remedy_;
 }
 
-void Link::earn(double plain_ns) {
-  constexpr double share = 0.01;
-  allowance_ns_ += share * plain_ns;
+void Link::earn(double elapsed_ns) {
+  constexpr double share = 0.005;
+  allowance_ns_ += share * elapsed_ns;
+  ++messages_since_probe_;
 }
 
 bool Link::spend(double probe_ns) {
-  if (!surprised_ && allowance_ns_ < probe_ns) return false;
+  // A second look waits for two plain messages, so that it brings word of those too.
+  constexpr unsigned least_interval = 16;
+  if (messages_since_probe_ <= (surprised_ ? 2 : least_interval) || (!surprised_ && allowance_ns_ < probe_ns))
+    return false;
+  messages_since_probe_ = 0;
   surprised_ = false;
   allowance_ns_ = 0;
   return true;

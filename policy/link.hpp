@@ -18,11 +18,12 @@ struct Arrival {
   double sender_codec_ns = 0;    // the sender's meanwhile, which the sender fills in
   double transport_ns = 0;       // both ends' time in calls that moved bytes
   double plain_ns_per_byte = 0;  // its shortest wait for recent uncompressed messages; 0 if there were none
+  double lead_ns = -1;           // its wait for the head, which is mostly how late the sender was; or unknown
   bool on_time = false;          // it was waiting already, so nothing had piled up in buffers
 };
 
 // Messages from this size up are timed apart from smaller ones, whose time is mostly latency and bursts.
-constexpr std::size_t bulk_bytes = std::size_t{32} * 1024;
+constexpr std::size_t bulk_bytes = 24 * KiB;
 
 // The median of the last three samples, or the smaller of the first two: one interruption changes nothing.
 class RecentMedian {
@@ -63,12 +64,15 @@ class Link {
   // While compressing: how to send the next message so that an estimate in doubt gets checked.
   Probe next_probe();
 
-  // While not compressing: every plain message earns a little time to spend on measuring.
-  void earn(double plain_ns);
+  // While not compressing: a little of the time that passes may be spent on measuring.
+  void earn(double elapsed_ns);
   bool spend(double probe_ns);
 
  private:
-  void observe_late(double plain_ns_per_byte);
+  double beyond_burst(double sample, double bytes) const;
+  void confirm_slow(double sample);
+  bool observe_hold_up(double message_bytes, const Arrival& arrival);
+  void observe_late(double message_bytes, const Arrival& arrival);
   void add_rate(double sample);
   void confirm(double sample, double drag);
   void doubt(Probe remedy);
@@ -77,12 +81,17 @@ class Link {
 
   RecentMedian rate_;
   RecentMedian drag_{1};
-  unsigned trust_ = 0;        // that the link is slow: how many quick transfers to disregard
-  unsigned unconfirmed_ = 0;  // transfers in a row that told us nothing
+  unsigned trust_ = 0;          // that the link is slow: how many quick transfers to disregard
+  unsigned uninformative_ = 0;  // transfers too short to time, which wear that down more slowly
+  unsigned unconfirmed_ = 0;    // transfers in a row that told us nothing
   unsigned patience_ = 1;
   Probe remedy_ = Probe::none;
+  bool seen_slow_ = false;  // beyond doubt, and not shown to be quick since
+  unsigned quick_in_a_row_ = 0;
   bool probe_again_ = false;
-  bool surprised_ = false;  // the latest finding deserves a second look at once
+  bool surprised_ = false;  // the latest finding deserves a second look soon
+  bool was_held_up_ = false;
+  unsigned messages_since_probe_ = 0;
   double allowance_ns_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "policy/policy.hpp"
 
+#include <utility>
+
 #include "codecs/float_scope.hpp"
 
 namespace compmpi::policy {
@@ -12,25 +14,37 @@ std::size_t size_class(const Message& message) { return message.bytes < bulk_byt
 
 Decision leave_alone(Reason reason) { return {reason, {}}; }
 
-Decision compress(const Message& message, const Route& route, const Choice& choice) {
-  return {std::nullopt, choice, chunk_raw_bytes(route, choice.performance),
-          static_cast<std::size_t>(static_cast<double>(message.bytes) / choice.performance.ratio)};
+Decision compress(const Message& message, const Route& route, const Choice& choice, const Outlook& outlook) {
+  return {std::nullopt,
+          choice,
+          chunk_raw_bytes(message.bytes, route, choice.performance),
+          static_cast<std::size_t>(static_cast<double>(message.bytes) / choice.performance.ratio),
+          0,
+          choice.candidate.codec == codecs::CodecId::strong ? outlook.recall : Recall{}};
+}
+
+// The model is at its worst where the wire is quick.
+bool beats_plain(const Message& message, const Route& route, const Performance& codec) {
+  return compressed_ns(message.bytes, route, codec) * (is_slow(route.ns_per_byte) ? 1 : 1.15) <
+         plain_ns(message.bytes, route);
 }
 
 // Enough to time a link, without losing much of a large message to it.
 Decision starting_stored(Decision decision, const Route& route) {
-  decision.chunk_bytes = chunk_raw_bytes(route, {});
+  decision.chunk_bytes = chunk_raw_bytes(GiB, route, {});
   decision.stored_bytes = is_slow(route.ns_per_byte) ? 96 * KiB : MiB;
+  decision.recall.past = {};  // a relay may have to encode such chunks again, and must then lose nothing more
   return decision;
 }
 
 }  // namespace
 
-Policy::Policy(const Settings& settings, std::size_t eager_bytes, Clock clock)
+Policy::Policy(const Settings& settings, std::size_t eager_bytes, Snapshots& snapshots, Clock clock)
     : settings_(settings),
       eager_bytes_(eager_bytes),
       clock_(clock),
       chooser_(clock),
+      history_(snapshots),
       streams_(remembered_streams) {}
 
 Link& Policy::link_for(const Message& message) {
@@ -42,7 +56,8 @@ Link& Policy::link_for(const Message& message) {
 Route Policy::route_to(const Message& message) {
   const Link& link = link_for(message);
   // A reduction drags on its transfers whether they are compressed or not.
-  return {link.ns_per_byte(), message.duplex, message.reduced ? 1 : link.drag(), eager_bytes_};
+  return {link.ns_per_byte(), message.duplex, message.reduced ? 1 : link.drag(), eager_bytes_,
+          message.backlog};
 }
 
 Policy::Stream& Policy::stream_for(const Message& message) {
@@ -51,28 +66,60 @@ Policy::Stream& Policy::stream_for(const Message& message) {
   return stream;
 }
 
-Decision Policy::decide(const Message& message, Content& content) {
+Outlook Policy::look_back(const Message& message, const Route& route, Content& content,
+                          const Audience& audience) {
+  constexpr double quickest_ns_per_byte =
+      0.5;  // above 16 Gb/s, even a repeat takes as long to find as to send
+  constexpr std::size_t least_bytes = 256;
+  if (audience.peers.empty() || route.ns_per_byte < quickest_ns_per_byte || message.bytes < least_bytes ||
+      !Chooser::may_use_past(message))
+    return {};
+  return history_.look_back(audience, content, message.bytes);
+}
+
+bool Policy::is_worth_keeping(const Message& message, const Route& route, const Outlook& outlook,
+                              const Choice& choice, bool compressed) {
+  if (!outlook.ideal_share_left) return compressed && outlook.is_young && is_slow(route.ns_per_byte);
+  Performance with_past = chooser_.with_past(message, choice.candidate.layout, *outlook.ideal_share_left);
+  if (!compressed) return beats_plain(message, route, with_past);
+  constexpr double gain_from_neighbours = 1.3;  // which sketches do not show
+  if (choice.past_is_useless && with_past.ratio < 2 * choice.performance.ratio) return false;
+  if (choice.candidate.codec == codecs::CodecId::strong) return true;
+  with_past.ratio = gain_from_neighbours * std::max(with_past.ratio, choice.performance.ratio);
+  return compressed_ns(message.bytes, route, with_past) <
+         compressed_ns(message.bytes, route, choice.performance);
+}
+
+Decision Policy::decide_forced(const Message& message, Content& content, const Audience& audience) {
+  const Route route{Link::assumed_ns_per_byte, false, 1, eager_bytes_};
+  const Outlook outlook = look_back(message, route, content, audience);
+  Choice choice = chooser_.choose(message, route, content, outlook);
+  // Where chunks end can decide what is lost, so no timing may move them.
+  if (choice.candidate.codec == codecs::CodecId::bounded) choice.performance.encode_ns_per_byte = 0;
+  if (choice.candidate.codec == codecs::CodecId::zfp)
+    choice.performance = {2, message.on_device ? 0 : codecs::zfp_codec.encode_ns_per_byte};
+  Decision decision = compress(message, route, choice, outlook);
+  if (is_worth_keeping(message, route, outlook, choice, true)) decision.recall.keep = history_.record();
+  return decision;
+}
+
+Decision Policy::decide(const Message& message, Content& content, const Audience& audience) {
   const FloatScope scope;
   if (message.terms.codec == codecs::CodecId::none) return leave_alone(Reason::codec_none);
-  if (message.terms.force) {
-    const Route route{Link::assumed_ns_per_byte, false, 1, eager_bytes_};
-    Choice choice = chooser_.choose(message, route, content);
-    // Where chunks end can decide what is lost, so no timing may move them.
-    if (choice.candidate.codec == codecs::CodecId::bounded) choice.performance.encode_ns_per_byte = 0;
-    if (choice.candidate.codec == codecs::CodecId::zfp)
-      choice.performance = {2, message.on_device ? 0 : codecs::zfp_codec.encode_ns_per_byte};
-    return compress(message, route, choice);
-  }
+  if (message.terms.force) return decide_forced(message, content, audience);
   Link& link = link_for(message);
   Stream& stream = stream_for(message);
   const double message_ns = plain_ns(message.bytes, {link.ns_per_byte()});
+  const std::int64_t start = clock_();
+  // If the link has slowed down, so has the program, and a look at it comes sooner.
+  if (Link* last = std::exchange(last_link_, &link))
+    last->earn(static_cast<double>(start - last_decision_ns_));
+  last_decision_ns_ = start;
   if (stream.skip > 0) {
     --stream.skip;
-    link.earn(message_ns);
     return leave_alone(stream.reason);
   }
-  const std::int64_t start = clock_();
-  const Decision decision = weigh(message, content, link);
+  Decision decision = weigh(message, content, audience, link);
   if (!decision.left_alone || decision.left_alone == Reason::measuring) {
     stream.misses = 0;
     return decision;
@@ -87,32 +134,33 @@ Decision Policy::decide(const Message& message, Content& content) {
   stream.skip = static_cast<unsigned>(std::min<double>((1U << stream.misses) - 1, affordable));
   stream.misses = std::min(stream.misses + 1, most_doublings);
   stream.reason = *decision.left_alone;
-  link.earn(message_ns);
   return decision;
 }
 
-Decision Policy::weigh(const Message& message, Content& content, Link& link) {
+Decision Policy::weigh(const Message& message, Content& content, const Audience& audience, Link& link) {
   const Route route = route_to(message);
-  const Choice choice = chooser_.choose(message, route, content);
-  const double without_ns = plain_ns(message.bytes, route);
-  const double with_ns = compressed_ns(message.bytes, route, choice.performance);
-  const double margin =
-      is_slow(route.ns_per_byte) ? 1 : 1.15;  // the model is at its worst where the wire is quick
-  if (with_ns * margin < without_ns) {
-    const Link::Probe probe = link.next_probe();
-    if (probe == Link::Probe::plain) return leave_alone(Reason::measuring);
-    return probe == Link::Probe::stored ? starting_stored(compress(message, route, choice), route)
-                                        : compress(message, route, choice);
-  }
-  if (choice.performance.ratio < least_ratio) return leave_alone(Reason::incompressible);
+  const Outlook outlook = look_back(message, route, content, audience);
+  const Choice choice = chooser_.choose(message, route, content, outlook);
+  Decision decision = compress(message, route, choice, outlook);
+  const bool pays = beats_plain(message, route, choice.performance);
+  // A probe would break a series' first steps, each of which makes the next one shorter.
+  const bool gaining = outlook.ideal_share_left && outlook.is_young;
+  const Link::Probe probe = pays && !gaining ? link.next_probe() : Link::Probe::none;
+  if (probe == Link::Probe::plain) return leave_alone(Reason::measuring);
+  // Only a message that is not sent plain can be kept, so one may be sent that way for the sake of later
+  // ones.
+  if (is_worth_keeping(message, route, outlook, choice, pays)) decision.recall.keep = history_.record();
+  if (probe == Link::Probe::stored) return starting_stored(std::move(decision), route);
+  if (pays || decision.recall.keep) return decision;
+  if (choice.highest_ratio < least_ratio) return leave_alone(Reason::incompressible);
   // Only a compressed transfer can show that the link has slowed down. Its sample may be wrong, hence the
   // floor.
-  const bool affordable = link.spend(std::max(with_ns - without_ns, 0.3 * without_ns));
-  if (!affordable) return leave_alone(Reason::fast_link);
-  const Decision probe = compress(message, route, choice);
-  return probe.wire_bytes < 2 * bulk_bytes || link.remedy() == Link::Probe::stored
-             ? starting_stored(probe, route)
-             : probe;
+  const double without_ns = plain_ns(message.bytes, route);
+  const double with_ns = compressed_ns(message.bytes, route, choice.performance);
+  if (!link.spend(std::max(with_ns - without_ns, 0.3 * without_ns))) return leave_alone(Reason::fast_link);
+  const bool too_short = decision.wire_bytes < 2 * bulk_bytes;
+  return too_short || link.remedy() == Link::Probe::stored ? starting_stored(std::move(decision), route)
+                                                           : decision;
 }
 
 std::int64_t Policy::observe(const Message& message, const Decision& decision, const Outcome& outcome) {

@@ -16,6 +16,7 @@ struct Decision {
   std::size_t wire_bytes = 0;   // expected
   std::size_t stored_bytes =
       0;  // at the message's start, to be sent uncompressed so that the link is measured
+  Recall recall;
 };
 
 // One finished transfer, as both ends saw it.
@@ -29,9 +30,9 @@ struct Outcome {
 class Policy {
  public:
   // `eager_bytes`: see Route.
-  Policy(const Settings& settings, std::size_t eager_bytes, Clock clock = steady_ns);
+  Policy(const Settings& settings, std::size_t eager_bytes, Snapshots& snapshots, Clock clock = steady_ns);
 
-  Decision decide(const Message& message, Content& content);
+  Decision decide(const Message& message, Content& content, const Audience& audience = {});
 
   // Returns the time that compressing the message saved, by the model.
   std::int64_t observe(const Message& message, const Decision& decision, const Outcome& outcome);
@@ -61,16 +62,23 @@ class Policy {
 
   Link& link_for(const Message& message);
   Stream& stream_for(const Message& message);
-  Decision weigh(const Message& message, Content& content, Link& link);
+  Outlook look_back(const Message& message, const Route& route, Content& content, const Audience& audience);
+  bool is_worth_keeping(const Message& message, const Route& route, const Outlook& outlook,
+                        const Choice& choice, bool compressed);
+  Decision decide_forced(const Message& message, Content& content, const Audience& audience);
+  Decision weigh(const Message& message, Content& content, const Audience& audience, Link& link);
 
   const Settings& settings_;
   std::size_t eager_bytes_;
   Clock clock_;
   Chooser chooser_;
+  History history_;
   std::unordered_map<std::int64_t, Link> links_;
   // For small and for bulk messages: what a peer that is new to us is assumed to get.
   std::array<double, 2> latest_ns_per_byte_ = {Link::assumed_ns_per_byte, Link::assumed_ns_per_byte};
   std::vector<Stream> streams_;  // by key; a newcomer evicts
+  Link* last_link_ = nullptr;    // that a decision was for
+  std::int64_t last_decision_ns_ = 0;
 };
 
 }  // namespace compmpi::policy

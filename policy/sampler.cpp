@@ -5,20 +5,29 @@
 #include "codecs/chunk.hpp"
 
 namespace compmpi::policy {
+namespace {
+
+constexpr std::size_t alignment = 64;
+
+// Where a slice starts that lies in the middle of part `index` of `parts`.
+std::size_t slice_start(std::size_t bytes, std::size_t index, std::size_t parts, std::size_t slice_bytes) {
+  const std::size_t share = bytes / parts;
+  return (index * share + (share - slice_bytes) / 2) / alignment * alignment;
+}
+
+}  // namespace
 
 std::int64_t steady_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void Sampler::take(Content& content, std::size_t message_bytes, std::size_t sample_bytes) {
-  constexpr std::size_t alignment = 64;
-  const std::size_t slices = message_bytes <= sample_bytes ? 1 : message_bytes < MiB ? 4 : 8;
-  slice_bytes_ = std::min(message_bytes, sample_bytes) / slices;
-  const std::size_t share = message_bytes / slices;
+void Sampler::take(Content& content, std::size_t message_bytes, std::size_t slices, std::size_t slice_bytes) {
+  message_bytes = std::min(message_bytes, content.ready());
+  slice_bytes_ = std::min(message_bytes, slice_bytes);
+  slices = std::min(slices, message_bytes / slice_bytes_);
   sample_.clear();
   for (std::size_t i = 0; i < slices; ++i) {
-    const Bytes slice =
-        content.read((i * share + (share - slice_bytes_) / 2) / alignment * alignment, slice_bytes_);
+    const Bytes slice = content.read(slice_start(message_bytes, i, slices, slice_bytes_), slice_bytes_);
     sample_.insert(sample_.end(), slice.begin(), slice.end());
   }
   chunk_.resize(std::max(chunk_.size(), codecs::encode_room(sample_.size())));
@@ -58,6 +67,31 @@ Performance Sampler::performance(const Candidate& candidate) {
   const auto bytes = static_cast<double>(sample_.size());
   return {bytes / static_cast<double>(encoded_bytes), static_cast<double>(encode_ns) / bytes,
           static_cast<double>(decode_ns) / bytes};
+}
+
+codecs::Layout Sampler::layout(Content& content, std::size_t message_bytes,
+                               const Candidate& candidate) const {
+  message_bytes = std::min(message_bytes, content.ready());
+  const std::size_t window = std::min(message_bytes, codecs::layout_window_bytes);
+  return codecs::find_layout(encoding_of(candidate),
+                             content.read(slice_start(message_bytes, 0, 1, window), window));
+}
+
+double Sampler::ratio_on_chunks(Content& content, std::size_t message_bytes, const Candidate& candidate,
+                                const codecs::Past& past) {
+  message_bytes = std::min(message_bytes, content.ready());
+  codecs::Encoding encoding = encoding_of(candidate);
+  encoding.layout = candidate.layout;
+  const std::size_t slices = message_bytes < MiB ? 1 : 3;
+  const std::size_t slice_bytes = std::min(message_bytes, 96 * KiB);
+  chunk_.resize(std::max(chunk_.size(), codecs::encode_room(slice_bytes)));
+  std::size_t encoded_bytes = 0;
+  for (std::size_t i = 0; i < slices; ++i) {
+    const std::size_t start = slice_start(message_bytes, i, slices, slice_bytes);
+    encoding.past = past.from(start);
+    encoded_bytes += codecs::encode_chunk(encoding, content.read(start, slice_bytes), chunk_.data());
+  }
+  return static_cast<double>(slices * slice_bytes) / static_cast<double>(encoded_bytes);
 }
 
 }  // namespace compmpi::policy

@@ -16,6 +16,8 @@ class Content {
   virtual ~Content() = default;
   // Valid until the next read.
   virtual Bytes read(std::size_t offset, std::size_t bytes) = 0;
+  // How far it is there yet.
+  virtual std::size_t ready() const { return SIZE_MAX; }
 };
 
 using Clock = std::int64_t (*)();
@@ -24,6 +26,7 @@ std::int64_t steady_ns();
 struct Candidate {
   codecs::CodecId codec;
   codecs::Element element;
+  codecs::Layout layout;
 };
 
 class Sampler {
@@ -36,14 +39,19 @@ class Sampler {
     range_ = range;
   }
 
-  // Gathers at most `sample_bytes` from across the message.
-  void take(Content& content, std::size_t message_bytes, std::size_t sample_bytes);
+  // Gathers at most this many slices from across the message.
+  void take(Content& content, std::size_t message_bytes, std::size_t slices, std::size_t slice_bytes);
 
   // Of the slices joined: quick, and fair to codecs that only look at neighbouring values.
   double ratio(const Candidate& candidate);
 
   // Slice by slice, or a repeat that is megabytes away would pass for one that a chunk could use.
   Performance performance(const Candidate& candidate);
+
+  // The strong codec needs rows and planes in one piece, so these take longer samples of their own.
+  codecs::Layout layout(Content& content, std::size_t message_bytes, const Candidate& candidate) const;
+  double ratio_on_chunks(Content& content, std::size_t message_bytes, const Candidate& candidate,
+                         const codecs::Past& past);
 
  private:
   codecs::Encoding encoding_of(const Candidate& candidate) const;

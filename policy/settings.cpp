@@ -84,7 +84,7 @@ constexpr std::array table = {
             "off, abs:BOUND (above 0), rel:BOUND (between 0 and 1), bits:N (1 to 52) or rate:N (1 to 64)",
             "The error allowed in large floating-point messages.",
             [](std::string_view value, Settings& s) { return assign(s.terms.loss, parse_loss(value)); }},
-    Setting{"COMPMPI_CODEC", "auto", "auto, none, exact, bounded, lz4, zstd or zfp",
+    Setting{"COMPMPI_CODEC", "auto", "auto, none, exact, bounded, strong, lz4, zstd or zfp",
             "The one codec to consider. Never turns loss on.",
             [](std::string_view value, Settings& s) {
               return assign_unless("auto", value, s.terms.codec, parse_codec(value));
@@ -98,7 +98,7 @@ constexpr std::array table = {
               return assign_unless("measured", value, s.min_size, parse_size(value));
             }},
     Setting{"COMPMPI_MEMORY", "64M", "a size such as 512K, 64M or 1GiB",
-            "What a rank may hold in buffers, beyond one message in flight per thread.",
+            "What a rank may hold in buffers and history, beyond one message in flight per thread.",
             [](std::string_view value, Settings& s) { return assign(s.memory, parse_size(value)); }},
     Setting{"COMPMPI_REPORT", "off", "0, 1 or a path",
             "1: a table on rank 0's standard error at the end. A path: the same as JSON.", parse_report},
@@ -133,10 +133,10 @@ constexpr std::array table = {
         "The algorithm of MPI_Reduce_scatter(_block). Floating point also needs COMPMPI_REORDER."),
     guided_mode("COMPMPI_TRACE"),
     guided_mode("COMPMPI_PROFILE"),
-    Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 64 to 8K", "For tests: the length of a head.",
+    Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 96 to 8K", "For tests: the length of a head.",
             [](std::string_view value, Settings& s) {
               return assign(s.head_bytes,
-                            between<std::size_t>(whole_units(parse_size(value), 32, 8 * KiB), 64, 8 * KiB));
+                            between<std::size_t>(whole_units(parse_size(value), 32, 8 * KiB), 96, 8 * KiB));
             }},
     Setting{"COMPMPI_TEST_CHUNK", "auto", "auto, or a multiple of 64 up to 64M",
             "For tests: the bytes of a message that go into one chunk.",

@@ -22,7 +22,7 @@ set(backend_sources
   p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp
   p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/watched_receive.cpp
   transfer/buffer_pool.cpp transfer/channel.cpp transfer/device_buffer.cpp transfer/device_decoder.cpp
-  transfer/encoder.cpp transfer/gpus.cpp transfer/incoming.cpp transfer/openings.cpp transfer/outgoing.cpp transfer/packed.cpp)
+  transfer/encoder.cpp transfer/gpus.cpp transfer/incoming.cpp transfer/openings.cpp transfer/outgoing.cpp transfer/packed.cpp transfer/reminders.cpp)
 
 # A back end takes its MPI's headers but not its library, which is whichever one the program has loaded. It
 # carries its own C++ runtime, as the program's may be older.

@@ -13,8 +13,9 @@ function(add_unit_tests name)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-add_unit_tests(codecs codecs/damage_test.cpp codecs/exact_test.cpp codecs/lossy_test.cpp)
-add_unit_tests(policy policy/mvapich_test.cpp policy/policy_test.cpp policy/settings_test.cpp policy/tuner_test.cpp)
+add_unit_tests(codecs codecs/damage_test.cpp codecs/exact_test.cpp codecs/lossy_test.cpp codecs/strong_test.cpp)
+add_unit_tests(policy policy/history_test.cpp policy/mvapich_test.cpp policy/policy_test.cpp policy/settings_test.cpp
+  policy/tuner_test.cpp)
 
 # Jobs stay on this machine, use its shared memory or loopback, and may have more ranks than it has cores.
 set(job_environment

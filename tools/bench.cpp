@@ -16,8 +16,16 @@ struct Round {
   std::int64_t decode_ns = 0;
 };
 
-// As a send would do it: the range if the bound needs one, then chunk by chunk, checksums included.
-Round run_round(codecs::CodecId codec, codecs::Element element, const codecs::Loss& loss, Bytes raw,
+codecs::Encoding encoding_of(const policy::Candidate& candidate, const codecs::Loss& loss, Bytes raw) {
+  const auto& [codec, element, layout] = candidate;
+  codecs::Encoding encoding = codecs::encoding_for(codec, element, codecs::tolerance_for(loss, element, raw));
+  encoding.layout = layout;
+  return encoding;
+}
+
+// As a send would do it once the stream's layout is known: the range if the bound needs one, then chunk by
+// chunk, checksums included.
+Round run_round(const policy::Candidate& candidate, const codecs::Loss& loss, Bytes raw,
                 MutableBytes decoded) {
   constexpr std::size_t chunk_bytes = 128 * KiB;
   static std::vector<std::byte> chunk(codecs::encode_room(chunk_bytes));
@@ -27,8 +35,7 @@ Round run_round(codecs::CodecId codec, codecs::Element element, const codecs::Lo
     const std::int64_t before_ns = std::exchange(mark_ns, policy::steady_ns());
     return mark_ns - before_ns;
   };
-  const codecs::Encoding encoding =
-      codecs::encoding_for(codec, element, codecs::tolerance_for(loss, element, raw));
+  const codecs::Encoding encoding = encoding_of(candidate, loss, raw);
   for (std::size_t offset = 0; offset < raw.size(); offset += chunk_bytes) {
     const std::size_t bytes = std::min(chunk_bytes, raw.size() - offset);
     const std::size_t encoded = codecs::encode_chunk(encoding, raw.subspan(offset, bytes), chunk.data());
@@ -44,10 +51,12 @@ Round run_round(codecs::CodecId codec, codecs::Element element, const codecs::Lo
 void print_row(const RawArray& array, const codecs::Codec& codec, const std::string& setting) {
   const codecs::Loss loss = policy::parse_loss(setting).value();
   std::vector<std::byte> decoded(array.bytes());
+  policy::Candidate candidate{codec.id, array.element()};
+  candidate.layout = codecs::find_layout(encoding_of(candidate, loss, array.unturned()), array.rotation(0));
   std::vector<Round> rounds;
   const std::int64_t end_ns = policy::steady_ns() + 200'000'000;
   while (rounds.empty() || (rounds.size() < 1000 && policy::steady_ns() < end_ns)) {
-    rounds.push_back(run_round(codec.id, array.element(), loss, array.rotation(rounds.size()), decoded));
+    rounds.push_back(run_round(candidate, loss, array.rotation(rounds.size()), decoded));
   }
   const Bytes last = array.rotation(rounds.size() - 1);
   if (!loss.allowed() && !std::ranges::equal(last, decoded))
@@ -77,7 +86,10 @@ void print_table(const std::string& path, const RawArray& array, const std::stri
   }
   using Mode = codecs::Loss::Mode;
   const Mode mode = floats ? policy::parse_loss(lossy).value().mode : Mode::none;
-  if (mode != Mode::none && mode != Mode::rate) print_row(array, codecs::bounded_codec, lossy);
+  if (mode != Mode::none && mode != Mode::rate) {
+    print_row(array, codecs::bounded_codec, lossy);
+    print_row(array, codecs::strong_codec, lossy);
+  }
   if (mode != Mode::none && mode != Mode::bits && zfp) print_row(array, codecs::zfp_codec, lossy);
   if (mode != Mode::none && mode != Mode::rate && zfp) print_row(array, codecs::zfp_codec, "rate:8");
 }

@@ -20,6 +20,7 @@ class RawArray {
   codecs::Element element() const { return element_; }
   const std::string& type_name() const { return type_name_; }
   std::size_t bytes() const { return twice_.size() / 2; }
+  Bytes unturned() const { return Bytes(twice_).first(bytes()); }
 
   // The array turned round by a different amount for each round, so that no round repeats another's bytes.
   Bytes rotation(unsigned round) const;

@@ -147,11 +147,11 @@ std::size_t bounded_encoder(const Encoding& encoding, Bytes raw, std::byte* payl
   return end != nullptr ? end - payload : raw.size();
 }
 
-bool exact_decoder(Element element, Bytes payload, MutableBytes raw) {
+bool exact_decoder(Element element, Bytes payload, const Past& /*past*/, MutableBytes raw) {
   return HWY_DYNAMIC_DISPATCH(decode)(width_of(element), payload, 1, raw);
 }
 
-bool bounded_decoder(Element element, Bytes payload, MutableBytes raw) {
+bool bounded_decoder(Element element, Bytes payload, const Past& /*past*/, MutableBytes raw) {
   ByteReader in(payload);
   double scale = 0;
   return in.read(scale) && HWY_DYNAMIC_DISPATCH(decode)(width_of(element), in.rest(), scale, raw);

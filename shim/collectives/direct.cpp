@@ -76,15 +76,19 @@ void Direct::encode_once() {
   }
   const auto far = std::ranges::find_if(sends_, [&](const Send& send) { return team_.apart(send.rank); });
   const p2p::SendCall& call = (far != sends_.end() ? far : first)->call;
+  std::vector<int> peers;
+  for (const Send& send : sends_) {
+    if (crosses(send)) peers.push_back(send.call.destination);
+  }
   const p2p::Encoded& encoded =
-      part_.shared.emplace(p2p::Sender(call, engine->communicators.find(call.comm)).encode_for_many());
+      part_.shared.emplace(p2p::Sender(call, engine->communicators.find(call.comm)).encode_for_many(peers));
   if (!encoded.lossy || !legs_.own_copy) return;
 
   const std::size_t bytes = encoded.message.bytes;
   std::byte* decoded = copies_.emplace_back(channel.pool.take(bytes)).get();
   std::size_t offset = 0;
   for (const transfer::Chunk& chunk : encoded.chunks) {
-    if (!codecs::decode_chunk(chunk.bytes, {decoded + offset, chunk.raw_bytes}))
+    if (!codecs::decode_chunk(chunk.bytes, {decoded + offset, chunk.raw_bytes}, chunk.past))
       note(transfer::damaged_message_error());
     offset += chunk.raw_bytes;
   }

@@ -86,16 +86,9 @@ int Space::decode_and_combine(transfer::Incoming& incoming, const Reduction& red
 }
 
 int Space::decode(const transfer::Chunk& chunk, std::byte* raw) const {
-  if (gpu_ != nullptr) {
-    transfer::DeviceDecoder decoder(engine->channel, *gpu_);
-    decoder.start(chunk, false, raw);
-    return decoder.finish();
-  }
-  bool intact = false;
-  engine->channel.meter.time_codec([&] {
-    intact = codecs::decode_chunk(chunk.bytes, {raw, chunk.raw_bytes});
-  });
-  return intact ? MPI_SUCCESS : transfer::damaged_message_error();
+  transfer::DeviceDecoder decoder(engine->channel, *gpu_);
+  decoder.start(chunk, false, raw);
+  return decoder.finish();
 }
 
 int Space::bring_to_host(transfer::Chunk& chunk) const {

@@ -29,9 +29,10 @@ class Space {
   int combine(const Reduction& reduction, Bytes operand, std::byte* total) const;
   int round(const Reduction& reduction, Bytes values, std::byte* rounded) const;
 
-  // Of a chunk that has arrived, or that this rank has made.
   int decode(transfer::Incoming& incoming, std::byte* raw) const;
   int decode_and_combine(transfer::Incoming& incoming, const Reduction& reduction, std::byte* total) const;
+
+  // On a device only: a chunk that this rank has made.
   int decode(const transfer::Chunk& chunk, std::byte* raw) const;
 
   // Makes a bare chunk one that the MPI library can send.

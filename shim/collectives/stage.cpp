@@ -13,22 +13,7 @@ using transfer::Chunk;
 
 constexpr std::size_t piece_bytes =
     128 * KiB;  // of work that has no chunks to go by, and of chunks inside a node
-constexpr std::size_t sample_bytes = 16 * KiB;  // the most that the policy reads at a time
-
-// To the policy, what has come so far stands for the whole.
-class SoFar final : public DenseSource {
- public:
-  SoFar(const Space& space, const Value& value, std::size_t bytes)
-      : DenseSource(space, value.data, value.ready), bytes_(bytes) {}
-
-  Bytes read(std::size_t offset, std::size_t bytes) override {
-    if (ready() < bytes_) offset = offset / divide_up(bytes_, ready()) / 64 * 64;
-    return DenseSource::read(std::min(offset, ready() - bytes), bytes);
-  }
-
- private:
-  std::size_t bytes_;
-};
+constexpr std::size_t sample_bytes = 16 * KiB;  // the least that the policy needs to have seen
 
 }  // namespace
 
@@ -178,7 +163,7 @@ bool Stage::gather_from_peer(std::size_t index, std::size_t limit) {
   }
   if (run_.error == MPI_SUCCESS) {
     if (inlet.taken + chunk->raw_bytes > limit) return false;
-    if (relays_ && !origin_.bare) post_encoded(*chunk);
+    if (relays_ && !origin_.bare && !encoder_) post_encoded(*chunk);
     std::byte* total = input_.data + inlet.taken;
     note(index == 0 ? space_.decode(*inlet.incoming, total)
                     : space_.decode_and_combine(*inlet.incoming, *run_.work.reduction, total));
@@ -209,12 +194,37 @@ transfer::Framing Stage::framing_for(const policy::Message& message, const polic
   const std::size_t least_wire_bytes =
       message.terms.force || policy::is_slow(route.ns_per_byte) ? 17 * KiB : 256 * KiB;
   const bool bare = decision.left_alone.has_value();
-  const std::size_t usual = bare ? policy::chunk_raw_bytes(route, {}) : decision.chunk_bytes;
+  const std::size_t usual = bare ? policy::chunk_raw_bytes(GiB, route, {}) : decision.chunk_bytes;
   const std::size_t least = bare ? least_wire_bytes : least_wire_bytes * bytes_ / (decision.wire_bytes + 1);
   const std::size_t granule = bare ? KiB : 8 * KiB;  // the codecs' tiles
   const std::size_t bytes =
       std::min(usual, std::max({run_.plan.chunk_bytes, least, granule}) / granule * granule);
   return {std::min(settings().chunk_bytes.value_or(bytes), bytes_), false, bare};
+}
+
+std::vector<int> Stage::far_peers() const {
+  std::vector<int> peers;
+  for (const Outlet& outlet : outlets_) {
+    if (outlet.far) peers.push_back(run_.team.world_rank(outlet.edge.rank));
+  }
+  return peers;
+}
+
+// Chunks that lean on earlier messages go on as they came only if the next ranks hold those too. If not, they
+// are encoded again: the strong codec made them, and it loses nothing the second time.
+policy::Decision Stage::relay(transfer::Framing& framing) {
+  policy::Decision decision{origin_.bare ? std::optional(origin_.why_bare) : std::nullopt};
+  framing = {origin_.descriptor.chunk_bytes, false, origin_.bare};
+  decision.recall = inlets_[0].incoming->recall();
+  if (!decision.recall.past[0]) return decision;
+  channel_.reap();
+  if (decision.recall.past_is_held_by(far_peers())) return decision;
+  decision.recall.past = {};
+  policy::Decision afresh;
+  afresh.choice.candidate = {codecs::CodecId::strong, origin_.element};
+  DenseSource nothing_yet(space_, input_.data, 0);
+  encoder_.emplace(channel_, message_for(outlets_[0]), afresh, framing.chunk_bytes, nothing_yet);
+  return decision;
 }
 
 bool Stage::open_outlets() {
@@ -232,17 +242,21 @@ bool Stage::open_outlets() {
   if (run_.error != MPI_SUCCESS || outlets_.empty() || !outlets_[0].far) {
     // There is nothing to decide.
   } else if (relays_) {
-    decision.left_alone = origin_.bare ? std::optional(origin_.why_bare) : std::nullopt;
-    framing = {origin_.descriptor.chunk_bytes, false, origin_.bare};
+    decision = relay(framing);
   } else if (const policy::Message message = message_for(outlets_[0]);
              message.terms.force || run_.team.apart(outlets_[0].edge.rank)) {
-    SoFar content(space_, input_, bytes_);
-    decision = channel_.policy.decide(message, content);
+    const bool whole = step_.sources.size() == 1 && step_.sources[0].kind == Source::Kind::own;
+    const std::uint64_t series = hash_of(message.stream, bytes_, step_.own_offset, step_.result_offset,
+                                         offset_, outlets_[0].edge.key, whole);
+    const std::vector<int> peers = far_peers();
+    channel_.reap();
+    DenseSource content(space_, input_.data, input_.ready);
+    decision = channel_.policy.decide(message, content, {series, peers, whole ? bytes_ : sample_bytes});
     framing = framing_for(message, decision);
     if (!framing.bare) encoder_.emplace(channel_, message, decision, framing.chunk_bytes, content);
   }
   const bool output_is_used = step_.feeds || (!outlets_.empty() && !outlets_.back().far);
-  decodes_own_ = !rounds_ && encoder_ && encoder_->loses() && (step_.keep || output_is_used);
+  decodes_own_ = !rounds_ && !relays_ && encoder_ && encoder_->loses() && (step_.keep || output_is_used);
   place_output(rounds_ || decodes_own_);
   for (Outlet& outlet : outlets_) {
     if (outlet.far) open(outlet, decision, framing);
@@ -254,7 +268,7 @@ bool Stage::open_outlets() {
 void Stage::open(Outlet& outlet, const policy::Decision& decision, const transfer::Framing& framing) {
   using Lesson = transfer::Outgoing::Lesson;
   const Lesson lesson = !run_.team.apart(outlet.edge.rank) ? Lesson::nothing
-                        : encoder_                         ? Lesson::link_and_codec
+                        : encoder_ && !relays_             ? Lesson::link_and_codec
                                                            : Lesson::link;
   outlet.framing = framing;
   outlet.outgoing =
@@ -284,7 +298,8 @@ bool Stage::settle() {
     const Chunk chunk = encoder_->next(source);
     note(source.error());
     post_encoded(chunk);
-    if (decodes_own_) note(space_.decode(chunk, output));
+    if (decodes_own_ && space_.gpu() != nullptr) note(space_.decode(chunk, output));
+    if (decodes_own_ && space_.gpu() == nullptr) encoder_->reconstruct(input, chunk, output);
   }
   if (!rounds_ && !decodes_own_ && output != input.data()) note(space_.copy(output, input.data(), bytes));
   output_->ready += bytes;

@@ -66,6 +66,8 @@ class Stage {
   bool open_inlet(std::size_t index);
 
   bool open_outlets();
+  std::vector<int> far_peers() const;
+  policy::Decision relay(transfer::Framing& framing);
   policy::Message message_for(const Outlet& outlet) const;
   transfer::Framing framing_for(const policy::Message& message, const policy::Decision& decision) const;
   void open(Outlet& outlet, const policy::Decision& decision, const transfer::Framing& framing);

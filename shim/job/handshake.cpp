@@ -100,7 +100,8 @@ Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t setting
 std::vector<int> find_nodes(const transfer::Job& job) {
   std::vector<int> nodes(job.ranks);
   if (const std::string& pretended = job.settings.nodes; !pretended.empty()) {
-    for (std::size_t rank = 0; rank < nodes.size(); ++rank) nodes[rank] = pretended[rank % pretended.size()] - '0';
+    for (std::size_t rank = 0; rank < nodes.size(); ++rank)
+      nodes[rank] = pretended[rank % pretended.size()] - '0';
     return nodes;
   }
   MPI_Comm node = MPI_COMM_NULL;

@@ -115,8 +115,11 @@ bool Completion::attempt() {
 std::size_t Completion::advance_and_mask() {
   std::size_t ready = 0;
   std::size_t looks_left = call_.patience == Patience::look ? ours_.size() : 8;
+  // These calls return what has completed at once, so a head that turns up is not kept waiting.
+  const bool may_trust =
+      call_.patience != Patience::look && (call_.quorum == Quorum::any || call_.quorum == Quorum::some);
   for (const Ours& ours : ours_) {
-    const bool look = looks_left > 0;
+    const bool look = looks_left > 0 && !(may_trust && ours.operation->expects_no_work());
     const State state = ours.operation->advance(look);
     if (look && state == State::waiting) --looks_left;
     if (state == State::ready) ++ready;

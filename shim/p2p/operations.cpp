@@ -60,7 +60,9 @@ void Operations::progress() {
   for (std::size_t turns = std::min(active_.size(), most_at_once); turns > 0 && !active_.empty(); --turns) {
     const OperationRef operation = active_.front();
     active_.splice(active_.end(), active_, active_.begin());
-    operation->advance(true);
+    // Each look in vain costs a round of the MPI library's progress.
+    constexpr unsigned turns_between_looks = 16;
+    operation->advance(!operation->expects_no_work() || ++operation->idle_turns_ % turns_between_looks == 0);
   }
 }
 

@@ -26,6 +26,9 @@ class Operation {
   // Does what can be done without waiting. `look`: ask the MPI library, if that is what we are waiting for.
   virtual State advance(bool look) = 0;
 
+  // Whether it is likely to need nothing of us, so that the MPI library may be left to find it complete.
+  virtual bool expects_no_work() const { return false; }
+
   // The MPI library has completed `request`, perhaps without our having looked.
   virtual void completed(const MPI_Status& /*status*/, int /*error*/) {}
 
@@ -55,6 +58,7 @@ class Operation {
  private:
   friend class Operations;
   std::list<OperationRef>::iterator place_;
+  unsigned idle_turns_ = 0;
 };
 
 // Read without the lock: while they are zero, calls go straight to the MPI library.
@@ -99,6 +103,8 @@ class Operations {
 
   // Set while the MPI library completes requests: an error handler that it calls must not look at them.
   bool completing = false;
+
+  std::size_t plain_receives_in_a_row = 0;  // of those that were watched
 
   void close();
 

@@ -97,15 +97,16 @@ policy::Message Sender::describe() const {
           engine->channel.job.settings.terms_for(collective, element, bytes_),
           part != nullptr ? part->range : std::nullopt,
           false,
-          engine->channel.gpus.of(call_.buffer, call_.count, call_.type) != nullptr};
+          engine->channel.gpus.of(call_.buffer, call_.count, call_.type) != nullptr,
+          engine->channel.has_backlog(peer)};
 }
 
 // Leaves the chunks to encoder_.
-Encoded Sender::decide(const policy::Message& message) {
+Encoded Sender::decide(const policy::Message& message, const policy::Audience& audience) {
   transfer::Channel& channel = engine->channel;
   if (!message.terms.force && channel.job.shares_node(message.peer)) return {message, {Reason::same_node}};
   source_.emplace(channel, buffer_of(call_));
-  Encoded encoded{message, channel.policy.decide(message, *source_)};
+  Encoded encoded{message, channel.policy.decide(message, *source_, audience)};
   if (encoded.decision.left_alone) return encoded;
   encoded.framing = framing_for(message, encoded.decision);
   encoder_.emplace(channel, message, encoded.decision, encoded.framing.chunk_bytes, *source_);
@@ -113,8 +114,10 @@ Encoded Sender::decide(const policy::Message& message) {
   return encoded;
 }
 
-Encoded Sender::encode_for_many() {
-  Encoded encoded = decide(describe());
+Encoded Sender::encode_for_many(std::span<const int> peers) {
+  engine->channel.reap();
+  const policy::Message message = describe();
+  Encoded encoded = decide(message, {hash_of(message.stream, bytes_), peers});
   while (encoder_ && encoder_->next_bytes() > 0) encoded.chunks.push_back(encoder_->next(*source_));
   if (source_ && source_->error() != MPI_SUCCESS) return {encoded.message, {Reason::incompressible}};
   return encoded;
@@ -122,8 +125,8 @@ Encoded Sender::encode_for_many() {
 
 std::optional<Reason> Sender::prepare() {
   transfer::Channel& channel = engine->channel;
-  const policy::Message message = describe();
   channel.reap();
+  const policy::Message message = describe();
   awaits_match_ = call_.mode == SendMode::synchronous;
   patient_ = call_.part != nullptr && call_.part->patient;
   if (!channel.within_budget(message.peer)) {
@@ -135,9 +138,12 @@ std::optional<Reason> Sender::prepare() {
   }
   const bool shared = call_.part != nullptr && call_.part->shared;
   if (shared && !message.terms.force && channel.job.shares_node(message.peer)) return Reason::same_node;
-  const Encoded own = shared ? Encoded{} : decide(message);
+  // Tags are left out of the series, since some programs count their steps in them.
+  const Encoded own =
+      shared ? Encoded{} : decide(message, {hash_of(message.peer, bytes_), {&message.peer, 1}});
   const Encoded& encoded = shared ? *call_.part->shared : own;
   if (encoded.decision.left_alone) return encoded.decision.left_alone;
+  if (!encoded.decision.recall.past_is_held_by({&message.peer, 1})) return Reason::memory;
   first_chunk_ = shared ? encoded.chunks.front() : encoder_->next(*source_);
   if (source_ && source_->error() != MPI_SUCCESS)
     return Reason::incompressible;  // the plain send will say what is wrong
@@ -182,6 +188,7 @@ bool Sender::receiver_stalled() { return !patient_ && outgoing_->receiver_stalle
 void Sender::release_source() {
   if (source_ && source_->error() != MPI_SUCCESS) error_ = mpi::raise(call_.comm, source_->error());
   source_.reset();
+  encoder_.reset();
 }
 
 void Sender::linger() {

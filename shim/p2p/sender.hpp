@@ -26,8 +26,8 @@ class Sender {
   bool is_literal() const { return concerns_us() && bytes_ == engine->head_bytes(); }
   int error() const { return error_; }
 
-  // In place of begin(): the message, ready to be sent to this peer and to others.
-  Encoded encode_for_many();
+  // In place of begin(): the message, ready to be sent to these world ranks.
+  Encoded encode_for_many(std::span<const int> peers);
 
   // Either encodes the rest at once, or does so at the receiver's pace until done().
   void post_all();
@@ -42,7 +42,7 @@ class Sender {
  private:
   std::optional<policy::Reason> obstacle() const;
   policy::Message describe() const;
-  Encoded decide(const policy::Message& message);
+  Encoded decide(const policy::Message& message, const policy::Audience& audience);
   std::optional<policy::Reason> prepare();
   void post_head();
   void post_next();

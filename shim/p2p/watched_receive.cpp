@@ -60,6 +60,8 @@ void WatchedReceive::completed(const MPI_Status& status, int error) {
 
   transfer::Channel& channel = engine->channel;
   const std::size_t bytes = mpi::received_bytes(status);
+  std::size_t& in_a_row = engine->operations.plain_receives_in_a_row;
+  in_a_row = bytes == engine->head_bytes() ? 0 : in_a_row + 1;
   if (!communicator_) return take_plain(std::min(bytes, buffer_.bytes()));
   const Peer& peer = communicator_->peer(status.MPI_SOURCE);
   if (!peer.left_alone && bytes == engine->head_bytes()) {
@@ -87,11 +89,7 @@ void WatchedReceive::take_head(const Peer& peer, const Stream& stream, Bytes hea
     error_ = transfer::damaged_message_error();
     return;
   }
-  constexpr std::int64_t surely_waited_ns = 40'000;
-  const transfer::Meter& meter = engine->channel.meter;
-  const std::int64_t before_head_ns = meter.read().waited_ns - surely_waited_ns;
-  const bool on_time = posted_.waited_ns <= before_head_ns && meter.attentive_since(before_head_ns);
-  delivery_ = std::make_unique<transfer::Delivery>(engine->channel, peer.world_rank, head, buffer_, on_time);
+  delivery_ = std::make_unique<transfer::Delivery>(engine->channel, peer.world_rank, head, buffer_, posted_);
   if (communicator_->is_probed()) engine->notes.claim_head(peer.world_rank, stream, descriptor.serial);
   true_bytes_ = std::min<std::size_t>(descriptor.message_bytes, buffer_.bytes());
   if (descriptor.message_bytes > buffer_.bytes()) error_ = MPI_ERR_TRUNCATE;

@@ -30,6 +30,7 @@ class WatchedReceive final : public Operation {
   void look();
 
   State advance(bool may_look) override;
+  bool expects_no_work() const override { return engine->operations.plain_receives_in_a_row >= 8; }
   void completed(const MPI_Status& status, int error) override;
   int conclude(MPI_Status& status) const override;
   MPI_Comm error_target() const override;

@@ -13,8 +13,8 @@ constexpr std::size_t eager_bytes = 60 * KiB;
 constexpr std::size_t eager_bytes = 17 * KiB;
 #endif
 
-// The budget is shared out: three quarters for sends, an eighth for receives, and the rest, with whatever
-// sends leave unused, for idle buffers.
+// The budget is shared out: three quarters for sends and snapshots, of which the snapshots get at most half;
+// an eighth for receives; and the rest, with half of what the first leave unused, for idle buffers.
 std::size_t sending_budget(const Job& job) { return job.settings.memory / 4 * 3; }
 std::size_t idle_budget(const Job& job, std::size_t held) {
   return job.settings.memory / 8 + (sending_budget(job) - std::min(held, sending_budget(job))) / 2;
@@ -23,7 +23,11 @@ std::size_t idle_budget(const Job& job, std::size_t held) {
 }  // namespace
 
 Channel::Channel(Job settled)
-    : job(std::move(settled)), gpus(job.settings), policy(job.settings, eager_bytes) {
+    : job(std::move(settled)),
+      gpus(job.settings),
+      snapshots(sending_budget(job) / 4,
+                [this](std::size_t bytes) { return std::shared_ptr<std::byte>(pool.try_take(bytes)); }),
+      policy(job.settings, eager_bytes, snapshots) {
   pool.keep_at_most(idle_budget(job, 0));
 }
 
@@ -60,20 +64,25 @@ bool Channel::within_budget(int peer) const {
   // Many ranks may be sending to the same one, so each takes a share; but enough of one to fill a socket.
   const std::size_t share = std::max(sending_budget(job) / job.ranks, 8 * MiB);
   const auto held = held_by_peer_.find(peer);
-  return has_spare_slot() && held_bytes_ <= sending_budget(job) &&
+  return has_spare_slot() && budgeted_bytes() <= sending_budget(job) &&
          (held == held_by_peer_.end() || held->second < share);
+}
+
+bool Channel::has_backlog(int peer) const {
+  const auto held = held_by_peer_.find(peer);
+  return held != held_by_peer_.end() && held->second > 0;
 }
 
 void Channel::hold(int peer, std::size_t bytes) {
   held_bytes_ += bytes;
   held_by_peer_[peer] += bytes;
-  pool.keep_at_most(idle_budget(job, held_bytes_));
+  pool.keep_at_most(idle_budget(job, budgeted_bytes()));
 }
 
 void Channel::release(int peer, std::size_t bytes) {
   held_bytes_ -= bytes;
   held_by_peer_[peer] -= bytes;
-  pool.keep_at_most(idle_budget(job, held_bytes_));
+  pool.keep_at_most(idle_budget(job, budgeted_bytes()));
 }
 
 std::uint32_t Channel::adopt(std::shared_ptr<Outgoing> transfer) {

@@ -47,6 +47,7 @@ class Channel {
   BufferPool pool;
   Gpus gpus;
   Meter meter;
+  policy::Snapshots snapshots;
   policy::Policy policy;
   policy::Statistics statistics;
   std::size_t receiving_bytes = 0;  // in posted chunk buffers
@@ -68,6 +69,7 @@ class Channel {
   bool within_budget(int peer) const;
   void hold(int peer, std::size_t bytes);
   void release(int peer, std::size_t bytes);
+  bool has_backlog(int peer) const;
   std::size_t held_bytes() const { return held_bytes_; }
 
   // Keeps the transfer until it is over, which may be long after its send has returned. Returns its slot.
@@ -89,6 +91,7 @@ class Channel {
     std::array<std::byte, sizeof(Opening)> bytes;
   };
 
+  std::size_t budgeted_bytes() const { return held_bytes_ + snapshots.held_bytes(); }
   void post_bytes(int peer, int tag, Bytes record);
   void reap_parcels();
   void discard_one_arrival();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codecs/hints.hpp"
 #include "shim/transfer/buffer_pool.hpp"
 
 namespace compmpi::transfer {
@@ -10,6 +11,7 @@ struct Chunk {
   Bytes bytes;
   std::size_t raw_bytes = 0;  // of the message
   std::int64_t encode_ns = 0;
+  codecs::Past past;  // that it needs to be decoded; its transfer holds that
 };
 
 // How a message is cut up.

@@ -33,7 +33,7 @@ int DeviceDecoder::decode_on_host(const Chunk& chunk, bool bare, std::byte* raw,
                                   codecs::Element element) {
   const Buffer decoded = bare ? Buffer() : channel_.pool.take(chunk.raw_bytes);
   if (bare ? chunk.bytes.size() != chunk.raw_bytes
-           : !codecs::decode_chunk(chunk.bytes, {decoded.get(), chunk.raw_bytes}))
+           : !codecs::decode_chunk(chunk.bytes, {decoded.get(), chunk.raw_bytes}, chunk.past))
     return damaged_message_error();
   const std::byte* values = bare ? chunk.bytes.data() : decoded.get();
   if (how == gpu::Combine::replace) return gpu_.copy(raw, values, chunk.raw_bytes);

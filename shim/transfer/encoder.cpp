@@ -27,10 +27,11 @@ codecs::Range range_of(Source& source, codecs::Element element, std::size_t byte
 Encoder::Encoder(Channel& channel, const policy::Message& message, const policy::Decision& decision,
                  std::size_t chunk_bytes, Source& source)
     : channel_(channel),
+      recall_(decision.recall),
       message_bytes_(message.bytes),
       stored_bytes_(decision.stored_bytes),
       chunk_bytes_(chunk_bytes) {
-  const auto [codec, element] = decision.choice.candidate;
+  const auto [codec, element, layout] = decision.choice.candidate;
   const codecs::Loss loss = may_lose(codec) ? message.terms.loss : codecs::Loss{};
   codecs::Range range = message.range.value_or(codecs::Range{});
   if (loss.mode == codecs::Loss::Mode::relative && !message.range) {
@@ -39,6 +40,14 @@ Encoder::Encoder(Channel& channel, const policy::Message& message, const policy:
     unreported_ns_ = policy::steady_ns() - start_ns;
   }
   encoding_ = codecs::encoding_for(codec, element, codecs::tolerance_for(loss, element, range));
+  encoding_.layout = layout;
+}
+
+codecs::Encoding Encoder::encoding_at(std::size_t position) const {
+  if (position < stored_bytes_) return {};
+  codecs::Encoding encoding = encoding_;
+  encoding.past = recall_.past_from(position);
+  return encoding;
 }
 
 // The device works on the next few chunks while this one is on the wire.
@@ -73,10 +82,16 @@ std::optional<Chunk> Encoder::encode_on_host(Source& source) {
   Chunk chunk{channel_.pool.try_take(codecs::encode_room(chunk_bytes_))};
   if (!chunk.memory) return {};
   const Bytes raw = source.read(position_, next_bytes());
-  const codecs::Encoding encoding = position_ < stored_bytes_ ? codecs::Encoding{} : encoding_;
+  const codecs::Encoding encoding = encoding_at(position_);
+  chunk.past = encoding.past;
   unreported_ns_ += channel_.meter.time_codec([&] {
     chunk.bytes = {chunk.memory.get(), codecs::encode_chunk(encoding, raw, chunk.memory.get())};
   });
+  // This is not the codec's time: the copy is made whichever codec runs.
+  if (recall_.keep) {
+    channel_.meter.time_codec(
+        [&] { codecs::reconstruct(encoding, raw, chunk.bytes, recall_.keep->bytes().data() + position_); });
+  }
   return chunk;
 }
 
@@ -98,6 +113,11 @@ Chunk Encoder::next(Source& source) {
   std::optional<Chunk> chunk = try_next(source);
   if (!chunk) throw std::bad_alloc();
   return std::move(*chunk);
+}
+
+void Encoder::reconstruct(Bytes raw, const Chunk& chunk, std::byte* decoded) {
+  channel_.meter.time_codec(
+      [&] { codecs::reconstruct(encoding_at(position_ - chunk.raw_bytes), raw, chunk.bytes, decoded); });
 }
 
 }  // namespace compmpi::transfer

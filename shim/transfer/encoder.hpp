@@ -25,6 +25,9 @@ class Encoder {
   std::optional<Chunk> try_next(Source& source);
   Chunk next(Source& source);  // throws std::bad_alloc
 
+  // Writes what the latest chunk decodes to, which is quicker than decoding it. All of this is on the host.
+  void reconstruct(Bytes raw, const Chunk& chunk, std::byte* decoded);
+
  private:
   // A chunk that a device is writing into pinned memory.
   struct Launched {
@@ -35,12 +38,14 @@ class Encoder {
   std::size_t bytes_at(std::size_t position) const {
     return std::min(chunk_bytes_, message_bytes_ - position);
   }
+  codecs::Encoding encoding_at(std::size_t position) const;
   void launch_ahead(Source& source);
   std::optional<Chunk> take_launched(Source& source);
   std::optional<Chunk> encode_on_host(Source& source);
 
   Channel& channel_;
   codecs::Encoding encoding_;
+  policy::Recall recall_;
   std::size_t message_bytes_;
   std::size_t stored_bytes_;
   std::size_t chunk_bytes_;

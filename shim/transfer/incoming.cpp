@@ -4,6 +4,7 @@
 #include "codecs/float_scope.hpp"
 #include "shim/mpi/errors.hpp"
 #include "shim/mpi/sizes.hpp"
+#include "shim/transfer/reminders.hpp"
 
 namespace compmpi::transfer {
 namespace {
@@ -11,6 +12,16 @@ namespace {
 Bytes prefix_in(Bytes head) {
   const Bytes room = head.subspan(sizeof(Descriptor));
   return room.first(std::min<std::size_t>(load<Descriptor>(head.data()).first_chunk_bytes, room.size()));
+}
+
+Incoming::Manner manner_of(const Meter& meter, const Meter::Reading& posted, DeviceBuffer* device) {
+  constexpr std::int64_t surely_waited_ns = 40'000;
+  const Meter::Reading now = meter.read();
+  const Meter::Reading lead = now - posted;
+  return {.on_time =
+              lead.waited_ns >= surely_waited_ns && meter.attentive_since(now.waited_ns - surely_waited_ns),
+          .gpu = device != nullptr ? &device->gpu() : nullptr,
+          .lead_ns = std::max<std::int64_t>(lead.waited_ns - lead.codec_ns, 0)};
 }
 
 }  // namespace
@@ -30,6 +41,7 @@ Incoming::Incoming(Channel& channel, int peer, const Descriptor& descriptor, Byt
       peer_(peer),
       descriptor_(descriptor),
       manner_(manner),
+      recall_(transfer::recall(channel, peer, descriptor, manner.gpu == nullptr)),
       chunks_(divide_up<std::size_t>(descriptor.message_bytes, descriptor.chunk_bytes)),
       expected_(std::min(chunks_, manner.window)),
       at_head_(channel.meter.read()),
@@ -53,7 +65,7 @@ void Incoming::expect(Buffer buffer, std::size_t prefix_bytes) {
   std::byte* place = buffer ? buffer.get() : manner_.landing + offset;
   const std::size_t capacity = capacity_of(buffer);
   Expected& expected = expected_[expected_chunks_++ % expected_.size()] = {
-      {std::move(buffer), {place, prefix_bytes}, raw_bytes}, capacity};
+      {std::move(buffer), {place, prefix_bytes}, raw_bytes, 0, recall_.past_from(offset)}, capacity};
   channel_.receiving_bytes += capacity;
   if (prefix_bytes > 0 && prefix_bytes == descriptor_.first_chunk_bytes) return;
   native.Irecv(place + prefix_bytes, static_cast<int>(room_for(raw_bytes) - prefix_bytes), MPI_BYTE, peer_,
@@ -98,10 +110,15 @@ int Incoming::decode_front(std::byte* raw) {
   bool intact = chunk.bytes.size() == chunk.raw_bytes;
   if (!manner_.bare) {
     decode_ns_ += channel_.meter.time_codec([&] {
-      intact = codecs::decode_chunk(chunk.bytes, {raw, chunk.raw_bytes});
+      intact = codecs::decode_chunk(chunk.bytes, {raw, chunk.raw_bytes}, chunk.past);
     });
   } else if (chunk.bytes.data() != raw) {
     std::ranges::copy(chunk.bytes, raw);
+  }
+  if (intact && recall_.keep) {
+    std::byte* copy = recall_.keep->bytes().data() + taken_chunks_ * descriptor_.chunk_bytes;
+    channel_.meter.time_codec([&] { std::memcpy(copy, raw, chunk.raw_bytes); });
+    kept_bytes_ += chunk.raw_bytes;
   }
   return intact ? MPI_SUCCESS : damaged_message_error();
 }
@@ -140,8 +157,19 @@ void Incoming::note_arrival(const Chunk& chunk, std::size_t bytes) {
   at_last_arrival_ = now;
 }
 
+bool Incoming::keep_snapshot() {
+  if (kept_bytes_ != descriptor_.message_bytes) return false;
+  try {
+    channel_.snapshots.keep(peer_, descriptor_.reminder.keep_as, recall_.keep);
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  return true;
+}
+
 void Incoming::send_receipt() {
-  if (!manner_.timed) return channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{});
+  const std::uint64_t kept = keep_snapshot() ? 1 : 0;
+  if (!manner_.timed) return channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{{}, 0, kept});
   const FloatScope scope;
   if (manner_.bare && manner_.on_time)
     channel_.meter.add_plain_wait(peer_, descriptor_.message_bytes, at_head_);
@@ -158,16 +186,18 @@ void Incoming::send_receipt() {
                                 0,
                                 static_cast<double>(span.transport_ns),
                                 channel_.meter.take_plain_ns_per_byte(peer_, descriptor_.message_bytes),
+                                static_cast<double>(manner_.lead_ns),
                                 manner_.on_time && channel_.meter.attentive_since(at_head_.waited_ns)};
   channel_.policy.observe_inbound(peer_, descriptor_.message_bytes, arrival);
-  channel_.post(peer_, receipt_tag(descriptor_.slot), Receipt{arrival, static_cast<double>(decode_ns_)});
+  channel_.post(peer_, receipt_tag(descriptor_.slot),
+                Receipt{arrival, static_cast<double>(decode_ns_), kept});
 }
 
-Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time)
+Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination,
+                   const Meter::Reading& posted)
     : writer_(channel, destination, load<Descriptor>(head.data()).message_bytes),
-      incoming_(
-          channel, peer, load<Descriptor>(head.data()), prefix_in(head),
-          {.on_time = on_time, .gpu = writer_.device() != nullptr ? &writer_.device()->gpu() : nullptr}) {
+      incoming_(channel, peer, load<Descriptor>(head.data()), prefix_in(head),
+                manner_of(channel.meter, posted, writer_.device())) {
   DeviceBuffer* device = writer_.device();
   if (device != nullptr && load<Descriptor>(head.data()).message_bytes <= destination.bytes() &&
       device->packed())

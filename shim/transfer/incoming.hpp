@@ -27,6 +27,7 @@ class Incoming final : public Awaited {
     std::byte* landing = nullptr;  // where a bare message is wanted, if anywhere
     std::size_t window = 6;        // how many receives to keep posted
     Gpu* gpu = nullptr;            // that the chunks are for
+    std::int64_t lead_ns = -1;     // that it had waited for the announcement, if that is known
   };
 
   // `prefix` is the start of the first chunk.
@@ -43,6 +44,7 @@ class Incoming final : public Awaited {
                    codecs::Element element = {});
   int await(DeviceDecoder& decoder);
   void pop();
+  const policy::Recall& recall() const { return recall_; }
   bool done() const { return taken_chunks_ == chunks_; }
 
  private:
@@ -57,12 +59,15 @@ class Incoming final : public Awaited {
   void expect(Buffer buffer, std::size_t prefix_bytes);
   void fill_window();
   void note_arrival(const Chunk& chunk, std::size_t bytes);
+  bool keep_snapshot();
   void send_receipt();
 
   Channel& channel_;
   int peer_;
   Descriptor descriptor_;
   Manner manner_;
+  policy::Recall recall_;
+  std::size_t kept_bytes_ = 0;
   std::size_t chunks_;
   std::size_t expected_chunks_ = 0;
   std::size_t taken_chunks_ = 0;
@@ -80,7 +85,8 @@ class Incoming final : public Awaited {
 // Decodes the message behind a head into the program's buffer.
 class Delivery {
  public:
-  Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination, bool on_time);
+  Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination,
+           const Meter::Reading& posted);
 
   // Decodes what has arrived. True once the whole message has been taken, whatever error() says.
   bool advance();

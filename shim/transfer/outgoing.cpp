@@ -2,6 +2,7 @@
 
 #include "codecs/chunk.hpp"
 #include "codecs/float_scope.hpp"
+#include "shim/transfer/reminders.hpp"
 
 namespace compmpi::transfer {
 namespace {
@@ -23,6 +24,7 @@ Descriptor Outgoing::describe(std::uint32_t slot, std::uint64_t serial) {
                         static_cast<std::uint32_t>(framing_.chunk_bytes),
                         0,
                         slot,
+                        remind(channel_, peer(), decision_.recall),
                         0};
   descriptor.checksum = checksum_of(descriptor);
   count(sizeof(descriptor));
@@ -107,6 +109,8 @@ bool Outgoing::receiver_stalled() {
 }
 
 void Outgoing::account_for_receipt() {
+  if (const policy::SnapshotRef offered = std::exchange(decision_.recall, {}).keep)
+    offered->hear_from(peer(), receipt_.kept != 0);
   if (lesson_ == Lesson::nothing) return;
   const FloatScope scope;
   policy::Outcome outcome{wire_bytes_, static_cast<double>(encode_ns_), receipt_.decode_ns, receipt_.arrival};

@@ -11,9 +11,6 @@ class Source : public policy::Content {
   // All of the message, if it lies on a device in one piece.
   virtual OnDevice on_device() = 0;
 
-  // How far it is there yet.
-  virtual std::size_t ready() const { return SIZE_MAX; }
-
   // Once there is one, what has been read is not the message.
   int error() const { return error_; }
   void note(int error) {

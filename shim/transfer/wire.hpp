@@ -6,14 +6,25 @@
 
 #include "codecs/chunk.hpp"
 #include "policy/link.hpp"
+#include "policy/snapshots.hpp"
 #include "policy/statistics.hpp"
 
 namespace compmpi::transfer {
 
 // Ranks refuse to work together unless they agree on this.
-constexpr std::uint32_t protocol_version = 2;
+constexpr std::uint32_t protocol_version = 3;
 
 using Nonce = std::array<std::uint64_t, 2>;
+
+// What a transfer has to do with the snapshots that its receiver holds for its sender. 0 stands for none.
+struct Reminder {
+  policy::SnapshotId keep_as;
+  std::array<policy::SnapshotId, codecs::Past::most_steps> past;
+  std::array<policy::SnapshotId, 3> forget;
+};
+
+// More to forget than the transfers to that peer can carry.
+using Forgetting = std::array<policy::SnapshotId, 24>;
 
 // The start of a head. The rest of the head is the start of the first chunk.
 struct Descriptor {
@@ -23,6 +34,7 @@ struct Descriptor {
   std::uint32_t chunk_bytes;        // of the message in each chunk but the last
   std::uint32_t first_chunk_bytes;  // encoded; 0 in an opening
   std::uint32_t slot;
+  Reminder reminder;
   std::uint32_t checksum;  // of all before it
 };
 
@@ -45,16 +57,18 @@ struct Opening {
 struct Receipt {
   policy::Arrival arrival;
   double decode_ns = 0;
+  std::uint64_t kept = 0;  // 1 if it now holds the snapshot
 };
 
 constexpr int note_tag = 0;
 constexpr int self_tag = 1;
 constexpr int parting_tag = self_tag;  // between different ranks
 constexpr int opening_tag = 2;
+constexpr int forgetting_tag = 3;
 
 // Each unfinished transfer of a sender has a slot. Every MPI has tags for this many.
 constexpr std::uint32_t slot_count = 16000;
-constexpr int receipt_tag(std::uint32_t slot) { return static_cast<int>(3 + 2 * slot); }
+constexpr int receipt_tag(std::uint32_t slot) { return static_cast<int>(4 + 2 * slot); }
 constexpr int chunk_tag(std::uint32_t slot) { return receipt_tag(slot) + 1; }
 
 // From here on, each communicator has a tag for its direct exchanges.

@@ -24,15 +24,16 @@ std::vector<Specimen> specimens() {
   const std::vector<double> doubles(floats.begin(), floats.end());
   using Mode = codecs::Loss::Mode;
   for (const codecs::Loss loss : {codecs::Loss{Mode::absolute, 0.01}, {Mode::bits, 6}, {Mode::rate, 4}}) {
-    for (const CodecId codec : {CodecId::bounded, CodecId::zfp}) {
+    for (const CodecId codec : {CodecId::bounded, CodecId::strong, CodecId::zfp}) {
       add(codec, Element::f32, loss, bytes_of(floats));
       add(codec, Element::f64, loss, bytes_of(doubles));
     }
   }
-  for (unsigned seed = 0; seed < 10; ++seed) {
-    add(CodecId::exact, Element::u8, {}, bytes_of(assorted_integers<std::uint8_t>(2100, seed)));
-    add(CodecId::exact, Element::u32, {}, bytes_of(assorted_integers<std::uint32_t>(2100, seed)));
-    add(CodecId::exact, Element::u64, {}, bytes_of(assorted_integers<std::uint64_t>(1100, seed)));
+  for (unsigned seed = 0; seed < 16; ++seed) {
+    const CodecId codec = seed < 10 ? CodecId::exact : CodecId::strong;
+    add(codec, Element::u8, {}, bytes_of(assorted_integers<std::uint8_t>(2100, seed)));
+    add(codec, Element::u32, {}, bytes_of(assorted_integers<std::uint32_t>(2100, seed)));
+    add(codec, Element::u64, {}, bytes_of(assorted_integers<std::uint64_t>(1100, seed)));
   }
   return all;
 }

@@ -24,7 +24,7 @@ struct RoundTrip {
 inline RoundTrip round_trip(const codecs::Encoding& encoding, Bytes raw) {
   const GuardedBytes chunk(encoded(encoding, raw), GuardedBytes::Against::end);
   const GuardedBytes output(Data(raw.size(), std::byte{0xa5}), GuardedBytes::Against::end);
-  REQUIRE(codecs::decode_chunk(chunk.bytes(), output.bytes()));
+  REQUIRE(codecs::decode_chunk(chunk.bytes(), output.bytes(), encoding.past));
   return {{output.bytes().begin(), output.bytes().end()},
           static_cast<double>(raw.size()) / static_cast<double>(chunk.bytes().size())};
 }

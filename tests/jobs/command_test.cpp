@@ -63,7 +63,7 @@ TEST_CASE("bench has a row for every codec, and names what is wrong with a file"
       shell.run(command + "bench 'my field.F32' | awk 'NR > 2 { print $1, $2, ($3 > 1.05), ($6 > 0) }'");
   CHECK(ran.output ==
         "none exact 0 0\nexact exact 1 0\nlz4 exact 0 0\nzstd exact 1 0\nzfp exact 1 0\n"
-        "bounded rel:1e-4 1 1\nzfp rel:1e-4 1 1\nzfp rate:8 1 1\n");
+        "strong exact 1 0\nbounded rel:1e-4 1 1\nstrong rel:1e-4 1 1\nzfp rel:1e-4 1 1\nzfp rate:8 1 1\n");
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {"nothing", "cannot read nothing"}, {".", "cannot read ."},
       {"empty", "empty is empty"},        {"-t f64 my*", "not a whole number of f64"},

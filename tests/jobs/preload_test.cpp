@@ -243,7 +243,7 @@ TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings,
   CHECK(wire_bytes(exact) < wire_bytes(plain) / 1.05);
   const Ran lossy = shell.run(cluster + preload + "COMPMPI_LOSSY=rel:1e-4 " + wave);
   CHECK(wire_bytes(lossy) < wire_bytes(plain) / 2);
-  CHECK(shell.reported("/codecs/bounded/messages") > 36);
+  CHECK(shell.reported("/codecs/strong/messages") > 36);
 }
 
 TEST_CASE("across emulated hosts, the report says when reordering would pay, and it does", "[cluster]") {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "tests/policy/in_memory.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/data.hpp"
 
@@ -15,39 +16,30 @@ using test::Data;
 constexpr double gigabit = 8;  // nanoseconds a byte
 constexpr double infiniband = 0.08;
 
+std::int64_t now_ns = 0;
+
 // Each reading is 2 us after the last, so that codecs on trial have a made-up speed.
-std::int64_t fake_clock() {
-  static std::int64_t now_ns = 0;
-  return now_ns += 2'000;
-}
-
-class InMemory : public Content {
- public:
-  explicit InMemory(Bytes bytes) : bytes_(bytes) {}
-  Bytes read(std::size_t offset, std::size_t count) override {
-    bytes_read += count;
-    return bytes_.subspan(offset, count);
-  }
-  std::size_t bytes_read = 0;
-
- private:
-  Bytes bytes_;
-};
+std::int64_t fake_clock() { return now_ns += 2'000; }
 
 // A network and a receiver, as the policy gets to see them.
 class Simulation {
  public:
   explicit Simulation(const Environment& environment = {})
-      : settings_(parse_settings(environment).settings), policy_(settings_, 60 * KiB, fake_clock) {}
+      : settings_(parse_settings(environment).settings),
+        policy_(settings_, 60 * KiB, snapshots_, fake_clock) {}
 
   double ns_per_byte = gigabit;
   double sender_late_ns = 0;
   bool receiver_late = false;  // it finds everything that was sent eagerly in a socket buffer
+  bool overlapped = false;     // the same, but it looks as if it were on time
+  bool remembers = false;
   int peer = 1;
+  Candidate latest{};
   std::size_t bytes_sampled = 0;
 
   struct Tally {
     int compressed = 0;
+    std::size_t wire_bytes = 0;
     std::map<CodecId, int> by_codec;
     std::map<Reason, int> by_reason;
   };
@@ -58,13 +50,20 @@ class Simulation {
       InMemory content(data);
       const Message message{data.size(), element,        peer, static_cast<std::uint64_t>(peer),
                             false,       settings_.terms};
-      const Decision decision = policy_.decide(message, content);
+      const Decision decision = policy_.decide(message, content, {1, {&peer, remembers ? 1U : 0U}});
       bytes_sampled += content.bytes_read;
+      now_ns += static_cast<std::int64_t>(ns_per_byte * static_cast<double>(data.size()));
+      tally.wire_bytes += decision.left_alone ? data.size() : decision.wire_bytes;
       if (decision.left_alone) {
         ++tally.by_reason[*decision.left_alone];
         plain_ns_per_byte_ = ns_per_byte + sender_late_ns / static_cast<double>(data.size());
       } else {
+        if (const SnapshotRef& keep = decision.recall.keep; keep && keep->offer_to(peer)) {
+          std::ranges::copy(data, keep->bytes().begin());
+          keep->hear_from(peer, true);
+        }
         ++tally.compressed;
+        latest = decision.choice.candidate;
         ++tally.by_codec[decision.choice.candidate.codec];
         policy_.observe(message, decision, outcome_of(message, decision));
       }
@@ -86,16 +85,18 @@ class Simulation {
     const double codec_ns = stored ? 0.02 * timed : outcome.encode_ns;
     const double busy_ns = codec_ns + std::min(ns_per_byte, host_ns_per_byte) * timed;
     outcome.arrival = {timed,
-                       receiver_late ? busy_ns : std::max(busy_ns, ns_per_byte * timed),
+                       receiver_late || overlapped ? busy_ns : std::max(busy_ns, ns_per_byte * timed),
                        codec_ns,
                        codec_ns,
                        2 * (busy_ns - codec_ns),
                        std::exchange(plain_ns_per_byte_, 0),
+                       sender_late_ns,
                        !receiver_late};
     return outcome;
   }
 
   Settings settings_;
+  Snapshots snapshots_{16 * MiB, allocate};
   Policy policy_;
   double plain_ns_per_byte_ = 0;
 };
@@ -132,7 +133,7 @@ TEST_CASE("the choice follows the link as it changes") {
   const Data data = field();
   for (const double link : {gigabit, 0.3, gigabit, 0.3}) {
     simulation.ns_per_byte = link;
-    simulation.send(60, data, Element::f32);
+    simulation.send(50, data, Element::f32);
     const int compressed = simulation.send(100, data, Element::f32).compressed;
     CAPTURE(link, compressed);
     CHECK((link == gigabit ? compressed == 100 : compressed <= 4));
@@ -163,12 +164,11 @@ TEST_CASE("each peer has its own link") {
 
 TEST_CASE("the choice follows the data, and random data is soon hardly looked at") {
   Simulation simulation;
-  CHECK(simulation.send(20, field(), Element::f32).by_codec[CodecId::exact] == 20);
+  CHECK(simulation.send(20, field(), Element::f32).by_codec[CodecId::strong] == 20);
   const Data noise = test::random_bytes(MiB, 1);
   CHECK(simulation.send(20, noise, Element::f32).by_reason[Reason::incompressible] == 20);
   simulation.send(50, repeating_text(), Element::f32);
-  Simulation::Tally tally = simulation.send(20, repeating_text(), Element::f32);
-  CHECK(tally.by_codec[CodecId::lz4] + tally.by_codec[CodecId::zstd] >= 19);
+  CHECK(simulation.send(20, repeating_text(), Element::f32).wire_bytes < 2 * MiB);
 
   Simulation unmeasured;
   CHECK(unmeasured.send(1000, noise, Element::u8).compressed == 0);
@@ -180,8 +180,8 @@ TEST_CASE("fields that share a stream each get their own codec") {
   const Data smooth = field();
   const Data text = repeating_text();
   for (int i = 0; i < 20; ++i) {
-    CHECK(simulation.send(1, smooth, Element::f32).by_codec[CodecId::exact] == 1);
-    CHECK(simulation.send(1, text, Element::f32).by_codec[CodecId::exact] == 0);
+    CHECK(simulation.send(1, smooth, Element::f32).by_codec[CodecId::strong] == 1);
+    CHECK(simulation.send(1, text, Element::f32).by_codec[CodecId::strong] == 0);
   }
 }
 
@@ -189,13 +189,45 @@ TEST_CASE("repeats that are too far apart for a chunk do not mislead the choice"
   const Data tile = field();
   Data tiled;
   for (int i = 0; i < 8; ++i) tiled.insert(tiled.end(), tile.begin(), tile.end());
-  CHECK(Simulation().send(5, tiled, Element::f32).by_codec[CodecId::exact] == 5);
+  CHECK(Simulation().send(5, tiled, Element::f32).by_codec[CodecId::strong] == 5);
 }
 
-TEST_CASE("floats that are declared as bytes are compressed, but exactly") {
+TEST_CASE("floats that are declared as bytes are laid out as floats, and stay bytes") {
   Simulation simulation(Environment{{"COMPMPI_LOSSY", "rel:1e-3"}});
-  CHECK(simulation.send(10, field(), Element::u8).by_codec[CodecId::exact] == 10);
-  CHECK(simulation.send(10, field(), Element::f32).by_codec[CodecId::bounded] == 10);
+  CHECK(simulation.send(10, field(), Element::u8).by_codec[CodecId::strong] == 10);
+  CHECK(simulation.latest.element == Element::u8);
+  CHECK(simulation.latest.layout.width == 4);
+}
+
+TEST_CASE("the codec gets stronger as the link gets slower, and comes down again") {
+  Simulation simulation(Environment{{"COMPMPI_LOSSY", "rel:1e-3"}});
+  const Data data = field();
+  for (const double link : {0.8, gigabit, 10 * gigabit, gigabit, 0.8}) {
+    simulation.ns_per_byte = link;
+    simulation.send(50, data, Element::f32);
+    CAPTURE(link);
+    CHECK(simulation.send(50, data, Element::f32)
+              .by_codec[link < gigabit ? CodecId::bounded : CodecId::strong] >= 47);
+  }
+}
+
+TEST_CASE("a slow link is noticed although compressed messages arrive while the receiver computes") {
+  Simulation simulation;
+  simulation.overlapped = true;
+  const Data data = field();
+  simulation.send(50, data, Element::f32);
+  CHECK(simulation.send(200, data, Element::f32).compressed >= 190);
+}
+
+TEST_CASE("random data is compressed once it repeats, unless the link is as quick as finding that out") {
+  Simulation simulation;
+  simulation.remembers = true;
+  simulation.ns_per_byte = GENERATE(gigabit, infiniband);
+  const Data noise = test::random_bytes(MiB, 1);
+  CHECK(simulation.send(1, noise, Element::u8).compressed == 0);
+  simulation.send(30, noise, Element::u8);
+  const Simulation::Tally tally = simulation.send(100, noise, Element::u8);
+  CHECK((simulation.ns_per_byte == gigabit ? tally.wire_bytes < 4 * MiB : tally.compressed <= 2));
 }
 
 TEST_CASE("settings override the choice") {

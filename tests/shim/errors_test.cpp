@@ -1,3 +1,4 @@
+#include "shim/transfer/wire.hpp"
 #include "tests/shim/harness.hpp"
 
 namespace compmpi::test {
@@ -97,9 +98,11 @@ TEST_CASE("a damaged chunk or head is an error, and the next message is intact",
     if (damage == 1) tap().damage_chunk = [](std::byte*, int& bytes) { bytes -= 1; };
     if (damage == 2) tap().damage_chunk = [](std::byte*, int& bytes) { bytes = 0; };
     if (damage == 3)
-      tap().damage_head = [](std::byte* head) { head[56] ^= std::byte{1}; };  // the chunk's length
+      tap().damage_head = [](std::byte* head) {
+        head[sizeof(transfer::Descriptor) + 8] ^= std::byte{1};
+      };  // the chunk's length
     if (damage == 4) tap().damage_head = [](std::byte* head) { head[27] ^= std::byte{1}; };  // the message's
-    send(large, 1, 1);
+    send(large, 1, 1, 100 + 3 * damage + kind);  // a repeat would need no chunk
     send(large + 40, 1, 1, 2);
   } else if (rank_in() == 1) {
     Inbox inbox(large);

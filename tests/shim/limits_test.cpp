@@ -72,6 +72,27 @@ class Mirage {
 
 }  // namespace
 
+// First, before another test raises the peak.
+TEST_CASE("history stays within the budget with ten thousand series", "[ours][alone][memory]") {
+  constexpr int series = 10'000;
+  const std::vector<double> steps = particles<double>(3 * series, 1, 0);
+  std::vector<double> message;
+  const ExpectCompressed expect(2 * series);
+  const std::size_t before = peak_resident_bytes();
+  int wrong = 0;
+  for (int i = 0; i < 2 * series; ++i) {
+    const int count = 1000 + i / 2;
+    const auto expected = [&](int index) { return steps[index] + 0x1p-20 * (i % 2); };
+    message.resize(count);
+    for (int index = 0; index < count && rank_in() == 0; ++index) message[index] = expected(index);
+    if (rank_in() == 0) MPI_Ssend(message.data(), count, MPI_DOUBLE, 1, 0, WORLD);
+    if (rank_in() == 1) MPI_Recv(message.data(), count, MPI_DOUBLE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    wrong += message.front() != expected(0) || message.back() != expected(count - 1);
+  }
+  CHECK(wrong == 0);
+  CHECK(peak_resident_bytes() < before + 8 * MiB);
+}
+
 // Under COMPMPI_MEMORY=8M. Unbounded, either side would grow by 100 MB.
 TEST_CASE("flooding a receiver that is busy elsewhere stays within the budget on both sides",
           "[ours][alone][memory]") {
@@ -88,7 +109,7 @@ TEST_CASE("flooding a receiver that is busy elsewhere stays within the budget on
     MPI_Recv(data.data(), bytes / 4, MPI_INT, 0, i, WORLD, MPI_STATUS_IGNORE);
   MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
   CHECK(std::ranges::equal(data, half_random(bytes)));
-  CHECK(peak_resident_bytes() - before < 40 * MiB);
+  CHECK(peak_resident_bytes() < before + 40 * MiB);
 }
 
 TEST_CASE("a long message and many short ones pass through a little memory", "[ours][alone][memory]") {
@@ -101,7 +122,7 @@ TEST_CASE("a long message and many short ones pass through a little memory", "[o
     if (rank_in() == 0) MPI_Ssend(data.data(), count, MPI_INT, 1, i, WORLD);
     if (rank_in() == 1) MPI_Recv(data.data(), count, MPI_INT, 0, i, WORLD, MPI_STATUS_IGNORE);
   }
-  CHECK(peak_resident_bytes() - before < 20 * MiB);
+  CHECK(peak_resident_bytes() < before + 20 * MiB);
 }
 
 TEST_CASE("messages past 2 GiB and 4 GiB arrive, by large-count calls or by datatype",

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "codecs/bytes.hpp"
+#include "policy/hash.hpp"
 
 namespace compmpi::test {
 
@@ -27,11 +28,12 @@ inline Data random_bytes(std::size_t count, unsigned seed) {
   return data;
 }
 
-// Slowly rising 32-bit integers, which every codec shrinks. No two seeds give the same.
+// Runs of 32-bit integers with noise in their low bits. Every codec shrinks them, and none to nothing. No two
+// seeds give the same.
 inline Data compressible_bytes(std::size_t count, unsigned seed) {
   Data data(round_up(count, 4));
   for (std::size_t i = 0; i < data.size() / 4; ++i)
-    store(&data[4 * i], static_cast<std::uint32_t>(0x01010101 + seed * 7919 + i / 6));
+    store(&data[4 * i], static_cast<std::uint32_t>(0x01010101 + seed * 7919 + hash_of(i / 6, seed) % 512));
   data.resize(count);
   return data;
 }
@@ -45,6 +47,19 @@ std::vector<Float> smooth_field(std::size_t count, unsigned seed) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto x = static_cast<double>(i + seed);
     values[i] = static_cast<Float>(3 + std::sin(x / 50) + std::cos(x / 373) + noise(random));
+  }
+  return values;
+}
+
+// Particles that lie anywhere and move smoothly: nothing but earlier steps predicts them.
+template <class Float>
+std::vector<Float> particles(std::size_t count, unsigned seed, int step) {
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> unit(0, 1);
+  std::vector<Float> values(count);
+  for (Float& value : values) {
+    const double place = 16 + 15 * unit(random);
+    value = static_cast<Float>(place + std::sin(6 * unit(random) + step / 100.0) / 2);
   }
   return values;
 }

@@ -7,7 +7,8 @@ set(pipelined "[bcast],[allgather],[reductions]")
 set(sliced COMPMPI_MEMORY=1M COMPMPI_TEST_CHUNK=8K)
 
 foreach(mpi IN LISTS COMPMPI_MPIS)
-  add_executable(collectives_tests-${mpi} lossy_test.cpp moving_test.cpp progress_test.cpp reductions_test.cpp)
+  add_executable(collectives_tests-${mpi}
+    history_test.cpp lossy_test.cpp moving_test.cpp progress_test.cpp reductions_test.cpp)
   target_link_libraries(collectives_tests-${mpi} PRIVATE harness-${mpi})
 
   foreach(ranks 1 2 3 5)
@@ -19,6 +20,7 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_mpi_test(${mpi} collectives_tuned 3 "[tuned]" ${preloaded} COMPMPI_TEST_NODES=001)
   add_mpi_test(${mpi} collectives_reordered 3 "[reorder]" ${forced} COMPMPI_REORDER=1)
   add_mpi_test(${mpi} collectives_rel 3 "[bounds]" ${forced} COMPMPI_LOSSY=rel:1e-3)
+  add_mpi_test(${mpi} collectives_history 3 "[collective_history]" ${strong} COMPMPI_REORDER=1 COMPMPI_BCAST=chain)
 endforeach()
 
 # These differ in their plans alone, which know no MPI. Open MPI is the quicker with more ranks than cores.
@@ -32,3 +34,7 @@ add_mpi_test(${mpi} collectives_abs 8 "[bounds]" ${forced} COMPMPI_LOSSY=abs:1e-
 add_mpi_test(${mpi} collectives_bits 5 "[bounds]" ${forced} COMPMPI_LOSSY=bits:10 COMPMPI_ALLREDUCE=binary)
 add_mpi_test(${mpi} collectives_rel_nodes 8 "[bounds]" ${forced} ${sliced} COMPMPI_LOSSY=rel:1e-3
   COMPMPI_TEST_NODES=01201101 COMPMPI_ALLREDUCE=recursive_doubling)
+add_mpi_test(${mpi} collectives_lossy_history 4 "[collective_history]" ${strong} COMPMPI_LOSSY=abs:1e-9
+  COMPMPI_BCAST=chain)
+add_mpi_test(${mpi} collectives_history_nodes 6 "[collective_history]" ${strong} COMPMPI_REORDER=1
+  COMPMPI_TEST_NODES=001223 COMPMPI_BCAST=binary)

@@ -2,6 +2,7 @@
 // real.
 #include "tests/gpu/device_array.hpp"
 #include "tests/shim/collectives/compare.hpp"
+#include "tests/shim/steps.hpp"
 
 namespace compmpi::test {
 namespace {
@@ -263,6 +264,22 @@ TEST_CASE("a runtime's failure is an MPI error with its text, and no rank takes 
   CHECK(fails_on(1, [&] { return MPI_Allreduce(MPI_IN_PLACE, values.data(), n, MPI_INT, MPI_SUM, WORLD); }) !=
         MPI_SUCCESS);
   swap_ints(n);
+}
+
+TEST_CASE("a step that leans on earlier ones in host memory may be received on a device",
+          "[device_history]") {
+  load_runtime();
+  const ExpectCompressed expect(12, 0.75);
+  for (int step = 0; step < 12; ++step) {
+    const std::vector<double> out = step_of(rank_in(), step);
+    std::vector<double> in(step_values);
+    const DeviceArray on_device(in);
+    const bool lands_on_device = step % 6 == 5;
+    swap(false, out.data(), step_values, MPI_DOUBLE, lands_on_device ? on_device.data() : in.data(),
+         step_values, MPI_DOUBLE);
+    CHECK(same_bits(lands_on_device ? on_device.values() : in, step_of(partner(), step)));
+    MPI_Barrier(WORLD);
+  }
 }
 
 }  // namespace compmpi::test
