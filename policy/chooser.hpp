@@ -20,6 +20,7 @@ struct Message {
   bool reduced = false;                // a partial result, which is worked out as it is sent
   bool on_device = false;
   bool backlog = false;  // see Route
+  unsigned crowding_percent = 100;
 };
 
 struct Choice {

@@ -33,6 +33,7 @@ struct Route {
   double drag = 1;      // how much longer than this model says compressed transfers have been taking
   std::size_t eager_bytes = 60 * KiB;  // the longest message that leaves without a round trip
   bool backlog = false;  // earlier messages are still on the wire, and hide this one's first and last steps
+  double crowding = 1;   // how many processes want this rank's core
 };
 
 inline double plain_ns(std::size_t bytes, const Route& route) {
@@ -68,6 +69,8 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   const auto first = route.backlog && is_slow(route.ns_per_byte)
                          ? 0
                          : static_cast<double>(std::min(bytes, chunk_raw_bytes(bytes, route, codec)));
+  // On a fast link, the drag already tells of a crowd.
+  const double crowding = is_slow(route.ns_per_byte) && codec.launch_ns == 0 ? route.crowding : 1;
   const double both = codec.encode_ns_per_byte + codec.decode_ns_per_byte;
   const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
   const double wire = all / codec.ratio * route.ns_per_byte;
@@ -76,14 +79,18 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   // A slow wire hides most of the handling. A busy core does that of both directions.
   const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
   const double launches = 2 * codec.launch_ns;  // the later ones overlap
-  return handling * transfer_overhead_ns + launches + first * both + route.drag * std::max(wire, processor);
+  return handling * transfer_overhead_ns + launches + crowding * first * both +
+         route.drag * std::max(wire, crowding * processor);
 }
 
 // What codecs are ranked by. A byte on a slow link also holds up this rank's next message, and its
-// neighbours'.
+// neighbours'; so does time on a core that they share.
 inline double burden_ns(std::size_t bytes, const Route& route, const Performance& codec) {
-  const double on_others = is_slow(route.ns_per_byte) ? 0.5 * plain_ns(bytes, route) / codec.ratio : 0;
-  return compressed_ns(bytes, route, codec) + on_others;
+  const double waiting_for_core = std::clamp(4 * (route.crowding - 1.15), 0.0, 1.5);
+  const double per_byte = route.ns_per_byte / codec.ratio / 2 +
+                          waiting_for_core * (codec.encode_ns_per_byte + codec.decode_ns_per_byte);
+  return compressed_ns(bytes, route, codec) +
+         (is_slow(route.ns_per_byte) ? static_cast<double>(bytes) * per_byte : 0);
 }
 
 }  // namespace compmpi::policy

@@ -12,6 +12,18 @@ void RecentMedian::add(double sample) {
   value_ = sorted[1] > 0 ? sorted[1] : sample;
 }
 
+bool DropDetector::drops_to(double sample) {
+  constexpr unsigned long_steady = 16;
+  if (sample > 0.7 * level_ && sample < 1.3 * level_) {
+    ++steady_;
+    level_ += (sample - level_) / 16;
+    return false;
+  }
+  const bool drops = std::exchange(steady_, 0) >= long_steady && sample < level_;
+  level_ = sample;
+  return drops;
+}
+
 namespace {
 
 // The codecs may have run beside the wire or held it up, so its time for a byte is between these two.
@@ -34,6 +46,12 @@ Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
                       std::min(arrival.transport_ns / bytes, most_transport_ns_per_byte);
   const double codecs = std::max(arrival.codec_ns, arrival.sender_codec_ns) / bytes;
   return {std::max(at_most - codecs, fastest_ns_per_byte), at_most, is_slow(idle)};
+}
+
+// How many times quicker than the link these bytes may have been, if they began with a burst.
+double burst_factor(double ns_per_byte, double bytes) {
+  if (is_slow(ns_per_byte)) return std::max(bytes / std::max(bytes - 32 * KiB, bytes / 3), 1.1);
+  return bytes / std::max(bytes - 72 * KiB, bytes / 2);
 }
 
 }  // namespace
@@ -61,6 +79,9 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
   const auto [at_least, at_most, slow] = bounds_of(message_bytes, arrival);
   const bool long_enough = at_least > 0;
   const double plain = arrival.plain_ns_per_byte;
+  // A slow codec hides how quick the link is, but not that it has become quicker.
+  if (long_enough) wait_.add(at_most);
+  if (long_enough && wait_drop_.drops_to(wait_.value())) patience_ = 1;
   if (slow) return confirm_slow(beyond_burst(at_most, arrival.bytes));
   if (observe_hold_up(static_cast<double>(message_bytes), arrival)) return;
   // Bursts, buffers and a busy receiver make single transfers look quick, however slow the link.
@@ -72,24 +93,24 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
 
   // Over a fast link our own messages may be the slow part, and only a plain one shows what the link can do.
   // But a long wait for that one may just mean that its sender was late.
-  const bool plain_is_sound = plain > 0 && plain < 1.3 * at_most;
+  const double sustained = is_slow(at_most) ? at_most : at_most * burst_factor(at_most, arrival.bytes);
+  const bool plain_is_sound = plain > 0 && plain < 1.3 * sustained;
   const bool codecs_matter = at_least < 0.7 * at_most;
   if (long_enough && (plain_is_sound || (plain > 0 && !codecs_matter))) {
-    const double wire = std::min(plain, at_most);
+    const double wire = std::min(plain, plain_is_sound ? sustained : at_most);
     const double expected = std::max(wire, at_most - at_least + std::min(wire, host_ns_per_byte));
-    confirm(beyond_burst(wire, arrival.bytes), std::max(at_most / expected, 1.0));
+    confirm(is_slow(wire) ? beyond_burst(wire, arrival.bytes) : wire, std::max(at_most / expected, 1.0));
   } else {
     if (long_enough && at_most < ns_per_byte() && !seen_slow_) add_rate(beyond_burst(at_most, arrival.bytes));
     doubt(long_enough && plain == 0 ? Probe::plain : Probe::stored);
   }
 }
 
-// What compression saves is the end of a message, which no burst or buffer has helped along. So on a slow
-// link, a figure that is only as far below the estimate as a burst would explain is no reason to lower it.
+// What compression saves is the end of a message, which no burst or buffer has helped along. So a figure that
+// is only as far below the estimate as a burst would explain is no reason to lower it.
 double Link::beyond_burst(double sample, double bytes) const {
-  constexpr double burst_bytes = 32 * KiB;
-  const double at_most = sample * std::max(bytes / std::max(bytes - burst_bytes, bytes / 3), 1.1);
-  return is_slow(sample) ? std::clamp(ns_per_byte(), sample, at_most) : sample;
+  if (is_slow(ns_per_byte()) && !is_slow(sample)) return sample;
+  return std::clamp(ns_per_byte(), sample, sample * burst_factor(sample, bytes));
 }
 
 // A late receiver finds the chunks buffered and sees a link faster than it is. Its wait for a plain message,
@@ -98,7 +119,7 @@ void Link::observe_late(double message_bytes, const Arrival& arrival) {
   const double plain = arrival.plain_ns_per_byte;
   if (plain == 0) return doubt(Probe::plain);
   if (is_slow(plain) && arrival.lead_ns > plain * message_bytes / 2) return doubt(Probe::stored);
-  confirm(beyond_burst(plain, message_bytes), drag_.value());
+  confirm(is_slow(plain) ? beyond_burst(plain, message_bytes) : plain, drag_.value());
 }
 
 void Link::add_rate(double sample) {

@@ -39,6 +39,16 @@ class RecentMedian {
   std::array<double, 3> samples_{};  // the newest first; 0 where there is none yet
 };
 
+// Tells when a figure that has long been steady drops.
+class DropDetector {
+ public:
+  bool drops_to(double sample);
+
+ private:
+  double level_ = 0;
+  unsigned steady_ = 0;
+};
+
 class Link {
  public:
   // 1 Gb/s. Starting with compression costs a fast link a message or two, and is how it gets measured.
@@ -81,6 +91,8 @@ class Link {
 
   RecentMedian rate_;
   RecentMedian drag_{1};
+  RecentMedian wait_{0};  // for a byte, whatever the cause
+  DropDetector wait_drop_;
   unsigned trust_ = 0;          // that the link is slow: how many quick transfers to disregard
   unsigned uninformative_ = 0;  // transfers too short to time, which wear that down more slowly
   unsigned unconfirmed_ = 0;    // transfers in a row that told us nothing

@@ -23,10 +23,11 @@ Decision compress(const Message& message, const Route& route, const Choice& choi
           choice.candidate.codec == codecs::CodecId::strong ? outlook.recall : Recall{}};
 }
 
-// The model is at its worst where the wire is quick.
+// The model is at its worst where the processor is the limit.
 bool beats_plain(const Message& message, const Route& route, const Performance& codec) {
-  return compressed_ns(message.bytes, route, codec) * (is_slow(route.ns_per_byte) ? 1 : 1.15) <
-         plain_ns(message.bytes, route);
+  const bool wire_is_limit = !route.duplex && route.drag < 1.1 && route.ns_per_byte > 2 * host_ns_per_byte;
+  const double margin = is_slow(route.ns_per_byte) ? 1 : wire_is_limit ? 1.03 : 1.15;
+  return compressed_ns(message.bytes, route, codec) * margin < plain_ns(message.bytes, route);
 }
 
 // Enough to time a link, without losing much of a large message to it.
@@ -56,8 +57,8 @@ Link& Policy::link_for(const Message& message) {
 Route Policy::route_to(const Message& message) {
   const Link& link = link_for(message);
   // A reduction drags on its transfers whether they are compressed or not.
-  return {link.ns_per_byte(), message.duplex, message.reduced ? 1 : link.drag(), eager_bytes_,
-          message.backlog};
+  return {link.ns_per_byte(), message.duplex,  message.reduced ? 1 : link.drag(),
+          eager_bytes_,       message.backlog, message.crowding_percent / 100.0};
 }
 
 Policy::Stream& Policy::stream_for(const Message& message) {
@@ -126,7 +127,7 @@ Decision Policy::decide(const Message& message, Content& content, const Audience
   }
   // Look ever more rarely, but only until looking costs next to nothing.
   const double share_for_looking = link.measured() && is_slow(link.ns_per_byte()) ? 0.01 : 0.003;
-  constexpr unsigned most_doublings = 8;
+  constexpr unsigned most_doublings = 5;
   constexpr Route fast_route{0.1};  // a link that only ever carries random data is never measured
   const double looking_ns =
       share_for_looking * (link.measured() ? message_ns : plain_ns(message.bytes, fast_route));

@@ -183,7 +183,9 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
           work.terms.value_or(settings().terms_for(work.collective, origin_.element, bytes_)),
           origin_.range,
           work.reduction.has_value(),
-          space_.gpu() != nullptr};
+          space_.gpu() != nullptr,
+          false,
+          channel_.meter.core.crowding_percent()};
 }
 
 transfer::Framing Stage::framing_for(const policy::Message& message, const policy::Decision& decision) const {

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "codecs/float_scope.hpp"
 #include "policy/hash.hpp"
 #include "shim/mpi/errors.hpp"
 #include "shim/mpi/sizes.hpp"
@@ -11,15 +12,19 @@ namespace {
 
 using policy::Reason;
 
-// Eager chunks pile up at a receiver that is busy elsewhere. Chunks above any eager limit cannot.
-transfer::Framing framing_for(const policy::Message& message, const policy::Decision& decision) {
+// Eager chunks pile up at a receiver that is busy elsewhere. Chunks above any eager limit cannot, but on a
+// slow link their round trips queue behind data going the other way. A `patient` sender's receiver is never
+// elsewhere for long.
+transfer::Framing framing_for(const policy::Message& message, const policy::Decision& decision,
+                              bool patient) {
+  const FloatScope scope;
   const policy::Settings& settings = engine->channel.job.settings;
   constexpr std::size_t paced_wire_bytes = 384 * KiB;
   constexpr std::size_t most_chunks = 8192;
   const bool paced =
       decision.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) || message.bytes > 32 * MiB;
   std::size_t bytes = decision.chunk_bytes;
-  if (paced) {
+  if (paced && !(patient && policy::is_slow(engine->channel.policy.route_to(message).ns_per_byte))) {
     const std::size_t ratio = std::clamp<std::size_t>(message.bytes / (decision.wire_bytes + 1), 1, 4);
     bytes = round_up(std::clamp(settings.memory / 32, 128 * KiB, ratio * paced_wire_bytes), 8 * KiB);
   }
@@ -98,7 +103,8 @@ policy::Message Sender::describe() const {
           part != nullptr ? part->range : std::nullopt,
           false,
           engine->channel.gpus.of(call_.buffer, call_.count, call_.type) != nullptr,
-          engine->channel.has_backlog(peer)};
+          engine->channel.has_backlog(peer),
+          engine->channel.meter.core.crowding_percent()};
 }
 
 // Leaves the chunks to encoder_.
@@ -108,7 +114,7 @@ Encoded Sender::decide(const policy::Message& message, const policy::Audience& a
   source_.emplace(channel, buffer_of(call_));
   Encoded encoded{message, channel.policy.decide(message, *source_, audience)};
   if (encoded.decision.left_alone) return encoded;
-  encoded.framing = framing_for(message, encoded.decision);
+  encoded.framing = framing_for(message, encoded.decision, patient_);
   encoder_.emplace(channel, message, encoded.decision, encoded.framing.chunk_bytes, *source_);
   encoded.lossy = encoder_->loses();
   return encoded;

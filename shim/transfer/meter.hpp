@@ -8,6 +8,7 @@
 #include "policy/link.hpp"
 #include "policy/sampler.hpp"
 #include "shim/mpi/lock.hpp"
+#include "shim/transfer/core_share.hpp"
 
 namespace compmpi::transfer {
 
@@ -33,12 +34,14 @@ class Meter {
     explicit Running(Meter& meter) : meter_(meter) {
       if (meter_.depth_++ > 0) return;
       meter_.started_ns_ = policy::steady_ns();
+      meter_.core.enter(meter_.started_ns_);
       if (meter_.started_ns_ - meter_.stopped_ns_ > longest_pause_ns)
         meter_.attentive_since_ns_ = meter_.totals_.waited_ns;
     }
     ~Running() {
       if (--meter_.depth_ > 0) return;
       meter_.stopped_ns_ = policy::steady_ns();
+      meter_.core.leave(meter_.stopped_ns_);
       meter_.totals_.waited_ns += meter_.stopped_ns_ - meter_.started_ns_;
     }
     Running(const Running&) = delete;
@@ -47,6 +50,8 @@ class Meter {
    private:
     Meter& meter_;
   };
+
+  CoreShare core;
 
   Reading read() const {
     Reading reading = totals_;
