@@ -105,7 +105,8 @@ class Bench {
     const std::size_t width = width_of(array_.element());
     const int each = std::max(static_cast<int>(bytes / width / ranks_), 1);
     std::vector<std::byte> out(std::max(bytes, width * each * ranks_));
-    std::array<std::vector<std::byte>, 2> in = {out, out};
+    std::vector<std::byte> in = out;  // one for both forms: a copy's speed depends on its alignment
+    std::array<std::vector<std::byte>, 2> results;
     const std::vector<int> counts(ranks_, each);
     std::vector<int> offsets(ranks_);
     std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
@@ -117,16 +118,18 @@ class Bench {
       for (int turn = 0; turn < (round < 0 ? 1 : 2); ++turn) {
         const int form = round < 0 ? 1 : (round + turn) % 2;
         const bool is_source = name == "Bcast" && rank_ == 0;
-        if (name != "Bcast" || is_source) fill(is_source ? in[form] : out);
+        if (round == rounds_ - 1) std::ranges::fill(in, std::byte{0});
+        if (name != "Bcast" || is_source) fill(is_source ? in : out);
         barrier_(MPI_COMM_WORLD);
         const double start = MPI_Wtime();
-        calls[form]({out.data(), in[form].data(), static_cast<int>(bytes / width), each, counts.data(),
+        calls[form]({out.data(), in.data(), static_cast<int>(bytes / width), each, counts.data(),
                      offsets.data(), type, type == MPI_BYTE ? MPI_BXOR : MPI_SUM, ring_});
         if (round >= 0) seconds[form].push_back(MPI_Wtime() - start);
         barrier_(MPI_COMM_WORLD);  // ranks may share cores, so none fills while another is timed
+        if (round == rounds_ - 1) results[form] = in;
       }
     }
-    report(name, bytes, seconds, in);
+    report(name, bytes, seconds, results);
   }
 
  private:

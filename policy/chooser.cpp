@@ -176,6 +176,8 @@ void Chooser::prefer_rivals(const Occasion& occasion, double best_ns, Kind& kind
     if (!found && finding != i) {  // the sketches stand in for a trial
       found = with_past(message, kind.layout, outlook.share_left);
       if (kind.findings[i]) found->ratio = std::max(found->ratio, kind.findings[i]->ratio);
+      if (finding > max_candidates && kind.findings[finding - 1])  // a shorter past
+        found->ratio = std::max(found->ratio, kind.findings[finding - 1]->ratio);
     }
     if (!found) continue;
     if (is_block_codec(

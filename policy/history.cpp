@@ -58,12 +58,15 @@ History::Match History::best_match(Series& series, const Sketch& sketch, Usable 
   for (std::size_t period = 1; period <= most_fields; ++period) {
     std::array<const Sketch*, most_steps> earlier{};
     Match match{period};
+    bool improving = true;
     for (std::size_t back = period; match.depth < most_steps && back <= series.ages(); back += period) {
       const Entry& entry = series.at_age(back - 1);
       if (!usable(entry)) break;
       earlier[match.depth++] = &entry.sketch;
-      match.share_left =
-          std::min(match.share_left, sketch.share_left_by(std::span(earlier).first(match.depth)));
+      if (!improving) continue;
+      const float share = sketch.share_left_by(std::span(earlier).first(match.depth));
+      improving = share < match.share_left;
+      match.share_left = std::min(match.share_left, share);
     }
     constexpr float noise = 0.02F;  // a longer period costs more memory
     if (match.share_left < best.share_left - (match.share_left > 0 ? noise : 0)) best = match;

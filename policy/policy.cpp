@@ -139,7 +139,11 @@ Decision Policy::decide(const Message& message, Content& content, const Audience
 }
 
 Decision Policy::weigh(const Message& message, Content& content, const Audience& audience, Link& link) {
-  const Route route = route_to(message);
+  Route route = route_to(message);
+  // If the link turns out to be fast, a slow codec will have cost a long message much.
+  constexpr std::size_t most_at_stake = 4 * MiB;
+  if (!link.measured() && route.ns_per_byte == Link::assumed_ns_per_byte && message.bytes > most_at_stake)
+    route.ns_per_byte = 1.5;
   const Outlook outlook = look_back(message, route, content, audience);
   const Choice choice = chooser_.choose(message, route, content, outlook);
   Decision decision = compress(message, route, choice, outlook);

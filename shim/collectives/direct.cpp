@@ -102,8 +102,8 @@ void Direct::copy_to_self() {
 
 void Direct::issue(const Send& send, bool blocking) {
   part_.went_compressed = false;
-  note(blocking ? p2p::send(send.call)
-                : p2p::post_send(send.call, &requests_.emplace_back(MPI_REQUEST_NULL)));
+  MPI_Request* posted = &requests_.emplace_back(MPI_REQUEST_NULL);
+  note(blocking ? p2p::send_or_post(send.call, posted) : p2p::post_send(send.call, posted));
   if (part_.went_compressed) compressed_with_.push_back(send.rank);
 }
 

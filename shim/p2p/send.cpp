@@ -178,6 +178,15 @@ int post_send(Sender& sender, MPI_Request* request) {
       request, [&](PostedSend& posted, const OperationRef& self) { return posted.take(sender, self); });
 }
 
+int send_or_post(const SendCall& call, MPI_Request* request) {
+  if (needs_staging(call)) return send(call);  // its copies must not pile up either
+  Sender sender(call, engine->communicators.find(call.comm));
+  const transfer::Meter::Running running(engine->channel.meter);
+  if (!sender.begin()) return post_plain(call, request);
+  if (sender.error() == MPI_SUCCESS) sender.linger();
+  return sender.error();
+}
+
 int init_send(const SendCall& call, MPI_Request* request) {
   const int error =
       call_native(by_mode(call, native.Send_init, native.Ssend_init, native.Rsend_init, native.Bsend_init),

@@ -55,6 +55,8 @@ int send(const SendCall& call);
 int send(Sender& sender);
 int post_send(const SendCall& call, MPI_Request* request);
 int post_send(Sender& sender, MPI_Request* request);
+// A message that is compressed is sent before this returns, at its receiver's pace. Any other is only posted.
+int send_or_post(const SendCall& call, MPI_Request* request);
 int init_send(const SendCall& call, MPI_Request* request);
 
 }  // namespace compmpi::p2p

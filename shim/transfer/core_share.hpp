@@ -46,7 +46,7 @@ class CoreShare {
   std::int64_t entered_ns_ = 0;
   std::int64_t cpu_at_entry_ns_ = 0;
   std::thread::id thread_;             // that is being timed
-  std::int64_t wall_ns_ = 10'000'000;  // one interruption is no crowd
+  std::int64_t wall_ns_ = 40'000'000;  // one interruption is no crowd
   std::int64_t cpu_ns_ = wall_ns_;
 };
 
