@@ -12,9 +12,9 @@
 #include <numeric>
 #include <sstream>
 
-#include "benchmarks/mpi_type.hpp"
 #include "benchmarks/unwrapped.hpp"
 #include "policy/values.hpp"
+#include "tools/mpi_type.hpp"
 #include "tools/raw_array.hpp"
 
 namespace {

@@ -1,9 +1,8 @@
 // Sends each file from rank 0 to rank 1, as one message of the type that its extension names. Prints the
 // seconds that a message takes, and how many times fewer bytes than the file's left the sender's host for it.
 //
-//   payloads SECONDS FILE...   Over and over, turned round by another amount each time. After a warm-up, for
-//   about that
-//                              long. The time is the median.
+//   payloads SECONDS FILE...   Over and over, turned round by another amount each time. After a warm-up,
+//                              for about that long. The time is the median.
 //   payloads once FILE...      In turn, as the steps of a simulation would be.
 #include <mpi.h>
 
@@ -13,7 +12,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "benchmarks/mpi_type.hpp"
+#include "tools/mpi_type.hpp"
 #include "tools/raw_array.hpp"
 
 namespace {

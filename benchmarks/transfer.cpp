@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "benchmarks/mpi_type.hpp"
+#include "tools/mpi_type.hpp"
 #include "tools/raw_array.hpp"
 
 namespace {

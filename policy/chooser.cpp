@@ -18,6 +18,15 @@ constexpr Performance repeat{1000, 0.1, 0.1};
 
 bool is_block_codec(CodecId codec) { return codec == CodecId::exact || codec == CodecId::bounded; }
 
+// A profile has said all that a trial would find.
+bool needs_no_trial(const Message& message) {
+  const Terms& terms = message.terms;
+  const bool has_layout =
+      terms.codec == CodecId::strong ||
+      (is_block_codec(terms.codec.value_or(CodecId::none)) && message.element == Element::u8);
+  return terms.guided && (terms.layout || !has_layout);
+}
+
 bool has_kernels(CodecId codec) { return is_block_codec(codec) || codec == CodecId::zfp; }
 
 // Follows a measurement down fast and up slowly: interruptions only ever add time.
@@ -68,7 +77,10 @@ Chooser::Candidates Chooser::candidates_for(const Message& message) {
   if ((first == CodecId::bounded && (!lossy || by_rate)) || (first == CodecId::zfp && !is_float(element))) {
     first = CodecId::exact;
   }
-  if (first == CodecId::exact && element == Element::u8) {  // bytes are mostly wider values in disguise
+  if (first == CodecId::exact && terms.layout && terms.layout->width > 0) {
+    add(first, codecs::integer_element(terms.layout->width));
+  } else if (first == CodecId::exact &&
+             element == Element::u8) {  // bytes are mostly wider values in disguise
     for (const Element guess : {Element::u32, Element::u64, Element::u8}) add(first, guess);
   } else {
     add(first, element);
@@ -154,7 +166,11 @@ Choice Chooser::choose(const Message& message, const Route& route, Content& cont
     return quick ? cost(message.bytes, route, best.performance) : HUGE_VAL;
   };
   const double message_ns = std::min(cost_of_first(compressed_ns), plain_ns(message.bytes, route));
-  if (is_time_for_trial(occasion, message_ns, kind)) {
+  if (message.terms.layout) kind.layout = *message.terms.layout;
+  if (needs_no_trial(message)) {
+    if (!quick && !kind.findings[0])
+      kind.findings[0].emplace(best.performance).ratio = std::max(sampled_ratio, 1.0);
+  } else if (is_time_for_trial(occasion, message_ns, kind)) {
     const std::int64_t start = clock_();
     try_rivals(occasion, quick ? message_ns : HUGE_VAL, kind);
     allowance_of(message) -= static_cast<double>(clock_() - start);
@@ -242,7 +258,8 @@ void Chooser::try_strong(const Occasion& occasion, std::size_t index, Kind& kind
     return sampler_.ratio_on_chunks(occasion.content, message.bytes, candidate, past);
   };
   Candidate strong = occasion.candidates.list[index];
-  kind.layout = strong.layout = sampler_.layout(occasion.content, message.bytes, strong);
+  kind.layout = strong.layout =
+      message.terms.layout ? *message.terms.layout : sampler_.layout(occasion.content, message.bytes, strong);
   kind.laid_out_bytes = message.bytes;
   // A codec that was slow while the core was shared must get another chance to be measured.
   Performance& usual = usual_speed(strong, false);

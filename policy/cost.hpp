@@ -83,6 +83,12 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
          route.drag * std::max(wire, crowding * processor);
 }
 
+// The model is at its worst where the processor is the limit.
+inline bool beats_plain(double with_ns, double without_ns, const Route& route) {
+  const bool wire_is_limit = !route.duplex && route.drag < 1.1 && route.ns_per_byte > 2 * host_ns_per_byte;
+  return with_ns * (is_slow(route.ns_per_byte) ? 1 : wire_is_limit ? 1.03 : 1.15) < without_ns;
+}
+
 // What codecs are ranked by. A byte on a slow link also holds up this rank's next message, and its
 // neighbours'; so does time on a core that they share.
 inline double burden_ns(std::size_t bytes, const Route& route, const Performance& codec) {

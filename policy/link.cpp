@@ -102,10 +102,7 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
     confirm(is_slow(wire) ? beyond_burst(wire, arrival.bytes) : wire, std::max(at_most / expected, 1.0));
   } else {
     if (long_enough && at_most < ns_per_byte() && !seen_slow_) add_rate(beyond_burst(at_most, arrival.bytes));
-    // A stored start costs a long message far less than sending it all plain, and is enough to show a slow
-    // link.
-    const bool stored_will_do = codecs_matter && is_slow(ns_per_byte()) && message_bytes > 256 * KiB;
-    doubt(long_enough && plain == 0 && !stored_will_do ? Probe::plain : Probe::stored);
+    doubt(long_enough && plain == 0 ? Probe::plain : Probe::stored);
   }
 }
 

@@ -23,11 +23,9 @@ Decision compress(const Message& message, const Route& route, const Choice& choi
           choice.candidate.codec == codecs::CodecId::strong ? outlook.recall : Recall{}};
 }
 
-// The model is at its worst where the processor is the limit.
 bool beats_plain(const Message& message, const Route& route, const Performance& codec) {
-  const bool wire_is_limit = !route.duplex && route.drag < 1.1 && route.ns_per_byte > 2 * host_ns_per_byte;
-  const double margin = is_slow(route.ns_per_byte) ? 1 : wire_is_limit ? 1.03 : 1.15;
-  return compressed_ns(message.bytes, route, codec) * margin < plain_ns(message.bytes, route);
+  return policy::beats_plain(compressed_ns(message.bytes, route, codec), plain_ns(message.bytes, route),
+                             route);
 }
 
 // Enough to time a link, without losing much of a large message to it.
@@ -91,13 +89,15 @@ bool Policy::is_worth_keeping(const Message& message, const Route& route, const 
          compressed_ns(message.bytes, route, choice.performance);
 }
 
-Decision Policy::decide_forced(const Message& message, Content& content, const Audience& audience) {
-  const Route route{Link::assumed_ns_per_byte, false, 1, eager_bytes_};
+Decision Policy::decide_as_told(const Message& message, Content& content, const Audience& audience) {
+  const Route route =
+      message.terms.force ? Route{Link::assumed_ns_per_byte, false, 1, eager_bytes_} : route_to(message);
   const Outlook outlook = look_back(message, route, content, audience);
   Choice choice = chooser_.choose(message, route, content, outlook);
   // Where chunks end can decide what is lost, so no timing may move them.
-  if (choice.candidate.codec == codecs::CodecId::bounded) choice.performance.encode_ns_per_byte = 0;
-  if (choice.candidate.codec == codecs::CodecId::zfp)
+  if (message.terms.force && choice.candidate.codec == codecs::CodecId::bounded)
+    choice.performance.encode_ns_per_byte = 0;
+  if (message.terms.force && choice.candidate.codec == codecs::CodecId::zfp)
     choice.performance = {2, message.on_device ? 0 : codecs::zfp_codec.encode_ns_per_byte};
   Decision decision = compress(message, route, choice, outlook);
   if (is_worth_keeping(message, route, outlook, choice, true)) decision.recall.keep = history_.record();
@@ -107,10 +107,11 @@ Decision Policy::decide_forced(const Message& message, Content& content, const A
 Decision Policy::decide(const Message& message, Content& content, const Audience& audience) {
   const FloatScope scope;
   if (message.terms.codec == codecs::CodecId::none) return leave_alone(Reason::codec_none);
-  if (message.terms.force) return decide_forced(message, content, audience);
+  if (message.terms.force) return decide_as_told(message, content, audience);
   Link& link = link_for(message);
   Stream& stream = stream_for(message);
   const double message_ns = plain_ns(message.bytes, {link.ns_per_byte()});
+  if (message.terms.guided && stream.skip == 0) return decide_as_told(message, content, audience);
   const std::int64_t start = clock_();
   // If the link has slowed down, so has the program, and a look at it comes sooner.
   if (Link* last = std::exchange(last_link_, &link))
@@ -185,6 +186,7 @@ void Policy::observe_link(const Message& message, const Arrival& arrival) {
   Link& link = link_for(message);
   link.observe(message.bytes, arrival);
   latest_ns_per_byte_[size_class(message)] = link.ns_per_byte();
+  if (link.measured() && message.bytes >= bulk_bytes) measured_ns_per_byte_ = link.ns_per_byte();
 }
 
 void Policy::observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival) {

@@ -42,6 +42,9 @@ class Policy {
 
   Route route_to(const Message& message);
 
+  // Of the link that was measured last, if any has been.
+  std::optional<double> measured_ns_per_byte() const { return measured_ns_per_byte_; }
+
   // A transfer has come in from that peer.
   void observe_inbound(int peer, std::size_t message_bytes, const Arrival& arrival);
 
@@ -65,7 +68,7 @@ class Policy {
   Outlook look_back(const Message& message, const Route& route, Content& content, const Audience& audience);
   bool is_worth_keeping(const Message& message, const Route& route, const Outlook& outlook,
                         const Choice& choice, bool compressed);
-  Decision decide_forced(const Message& message, Content& content, const Audience& audience);
+  Decision decide_as_told(const Message& message, Content& content, const Audience& audience);
   Decision weigh(const Message& message, Content& content, const Audience& audience, Link& link);
 
   const Settings& settings_;
@@ -76,6 +79,7 @@ class Policy {
   std::unordered_map<std::int64_t, Link> links_;
   // For small and for bulk messages: what a peer that is new to us is assumed to get.
   std::array<double, 2> latest_ns_per_byte_ = {Link::assumed_ns_per_byte, Link::assumed_ns_per_byte};
+  std::optional<double> measured_ns_per_byte_;
   std::vector<Stream> streams_;  // by key; a newcomer evicts
   Link* last_link_ = nullptr;    // that a decision was for
   std::int64_t last_decision_ns_ = 0;

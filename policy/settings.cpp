@@ -3,16 +3,23 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstring>
+#include <fstream>
 #include <numeric>
 
 #include "codecs/float_scope.hpp"
 #include "policy/mvapich.hpp"
+#include "policy/profile.hpp"
 #include "policy/values.hpp"
 
 namespace compmpi::policy {
 namespace {
 
 constexpr std::string_view prefix = "COMPMPI_";
+constexpr std::string_view profile_variable = "COMPMPI_PROFILE";
+// No shell can set these.
+const char* const profile_text = "COMPMPI_PROFILE text";
+const char* const profile_failure = "COMPMPI_PROFILE failure";
 
 template <class To, class From>
 bool assign(To& to, const std::optional<From>& from) {
@@ -71,10 +78,11 @@ bool parse_osu_algorithm(std::string_view value, std::optional<Algorithm>& to,
   return to.has_value() || mvapich::is_mpich_algorithm(value);
 }
 
-// Ignoring these could lose what a profile wants kept exact, or a run that was meant to be recorded.
-constexpr Setting guided_mode(std::string_view name) {
-  return {name, "off", "off (this version has no guided mode)", "Reserved.",
-          [](std::string_view value, Settings&) { return parse_switch(value) == false; }};
+// A switch would otherwise be taken for a file's name.
+bool parse_path(std::string_view value, std::string& path) {
+  const std::optional<bool> on = parse_switch(value);
+  path = on ? "" : value;
+  return on != true;
 }
 
 constexpr std::array table = {
@@ -131,8 +139,10 @@ constexpr std::array table = {
     collective<Collective::reduce_scatter, Algorithm::ring>(
         "COMPMPI_REDUCE_SCATTER", "auto, native or ring",
         "The algorithm of MPI_Reduce_scatter(_block). Floating point also needs COMPMPI_REORDER."),
-    guided_mode("COMPMPI_TRACE"),
-    guided_mode("COMPMPI_PROFILE"),
+    Setting{"COMPMPI_TRACE", "off", "off, or a path such as run.trace", "Records the job's communication in that file.",
+            [](std::string_view value, Settings& s) { return parse_path(value, s.trace_path); }},
+    Setting{profile_variable, "off", "off, or a path such as app.toml", "Follows the settings and rules of that profile.",
+            [](std::string_view value, Settings&) { return parse_switch(value) != true; }},
     Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 96 to 8K", "For tests: the length of a head.",
             [](std::string_view value, Settings& s) {
               return assign(s.head_bytes,
@@ -220,11 +230,6 @@ constexpr std::array table = {
             }},
 };
 
-const Setting* setting_named(std::string_view name) {
-  const auto* found = std::ranges::find(table, name, &Setting::name);
-  return found != table.end() ? found : nullptr;
-}
-
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -262,18 +267,59 @@ bool script_covers_anything(const MvapichSettings& script) {
          std::ranges::any_of(script.algorithms, [](const auto& algorithm) { return algorithm.has_value(); });
 }
 
+// The environment wins over a profile's settings.
+std::string take_in_profile(Environment& environment, Settings& settings) {
+  if (const auto failure = environment.extract(profile_failure)) return failure.mapped();
+  const auto text = environment.extract(profile_text);
+  if (!text) return {};
+  try {
+    Profile profile = parse_profile(std::string(value_of(environment, profile_variable)), text.mapped());
+    for (const auto& [name, value] : profile.settings) {
+      if (value_of(environment, name).empty()) environment[name] = value;
+    }
+    settings.rules = std::move(profile.rules);
+  } catch (const std::runtime_error& mistake) {
+    return mistake.what();
+  }
+  return {};
+}
+
+Terms under(const Rule& rule, Terms terms) {
+  terms.loss = rule.loss.value_or(terms.loss);
+  terms.codec = rule.codec.value_or(terms.codec);
+  terms.guided = rule.codec && terms.codec;
+  terms.layout = rule.layout;
+  return terms;
+}
+
 bool uses_zfp(const Terms& terms) {
   return terms.codec == codecs::CodecId::zfp || terms.loss.mode == codecs::Loss::Mode::rate;
 }
 
 }  // namespace
 
-Terms Settings::terms_for(std::optional<Collective> collective, codecs::Element element,
-                          std::size_t bytes) const {
+const Rule* Settings::rule_for(const Traffic& traffic) const {
+  const auto found = std::ranges::find_if(
+      rules, [&](const Rule& rule) { return rule.speaks_of_messages && rule.matches(traffic); });
+  return found != rules.end() ? &*found : nullptr;
+}
+
+std::optional<Algorithm> Settings::algorithm_for(Collective collective, Lineage communicator,
+                                                 std::optional<std::size_t> bytes) const {
+  const auto found = std::ranges::find_if(rules, [&](const Rule& rule) {
+    return rule.algorithm && (bytes || !rule.has_sizes()) &&
+           rule.matches({collective, {}, bytes.value_or(0), communicator});
+  });
+  return found != rules.end() ? found->algorithm : algorithms[collective];
+}
+
+Terms Settings::terms_for(std::optional<Collective> collective, codecs::Element element, std::size_t bytes,
+                          const Rule* rule) const {
   const bool scripted = script_covers(mvapich, collective) && is_float(element) &&
                         mvapich.element.value_or(element) == element &&
                         (collective || bytes >= mvapich.threshold);
-  return scripted ? mvapich.terms : terms;
+  const Terms& general = scripted ? mvapich.terms : terms;
+  return rule != nullptr ? under(*rule, general) : general;
 }
 
 bool Settings::may_force(std::optional<Collective> collective) const {
@@ -285,10 +331,41 @@ bool Settings::may_force_anything() const {
 }
 
 bool Settings::may_use_zfp() const {
-  return uses_zfp(terms) || (uses_zfp(mvapich.terms) && script_covers_anything(mvapich));
+  return uses_zfp(terms) || (uses_zfp(mvapich.terms) && script_covers_anything(mvapich)) ||
+         std::ranges::any_of(rules, [this](const Rule& rule) { return uses_zfp(under(rule, terms)); });
+}
+
+bool Settings::allows_no_codec() const {
+  const auto is_none = [](const Terms& some) { return some.codec == codecs::CodecId::none; };
+  return is_none(terms) &&
+         std::ranges::all_of(rules, [&](const Rule& rule) { return is_none(under(rule, terms)); });
 }
 
 std::span<const Setting> all_settings() { return table; }
+
+const Setting* setting_named(std::string_view name) {
+  const auto* found = std::ranges::find(table, name, &Setting::name);
+  return found != table.end() ? found : nullptr;
+}
+
+void add_profile_text(Environment& environment) {
+  const std::string path(value_of(environment, profile_variable));
+  if (path.empty() || parse_switch(path)) return;
+  std::string text(MiB + 1, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(text.data(), std::ssize(text));
+  const std::string cause = file.bad() || !file.is_open() ? std::strerror(errno) : "";
+  text.resize(file.gcount());
+  const std::string problem = !cause.empty()                         ? cause
+                              : text.size() > MiB                    ? "it is larger than 1 MiB"
+                              : text.find('\0') != std::string::npos ? "it is not UTF-8 text"
+                                                                     : "";
+  if (problem.empty()) {
+    environment[profile_text] = text;
+  } else {
+    environment[profile_failure] = "COMPMPI_PROFILE=" + path + " cannot be read: " + problem;
+  }
+}
 
 Environment process_environment() {
   Environment environment;
@@ -317,10 +394,11 @@ std::string_view value_of(const Environment& environment, std::string_view name)
   return found != environment.end() ? trimmed(found->second) : "";
 }
 
-ParsedSettings parse_settings(const Environment& environment) {
+ParsedSettings parse_settings(Environment environment) {
   const FloatScope scope;
   ParsedSettings parsed;
   for (const Setting& setting : table) setting.parse(setting.default_value, parsed.settings);
+  parsed.error = take_in_profile(environment, parsed.settings);
   const bool scripted = parse_switch(value_of(environment, mvapich::main_switch)) == true;
   for (const auto& [name, text] : environment) {
     const std::string_view value = trimmed(text);

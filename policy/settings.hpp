@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "codecs/codec.hpp"
-#include "policy/collective.hpp"
+#include "policy/rule.hpp"
 
 namespace compmpi::policy {
 
@@ -18,6 +18,8 @@ struct Terms {
   codecs::Loss loss;
   std::optional<codecs::CodecId> codec;  // none: the policy chooses
   bool force = false;
+  bool guided = false;  // a profile has named the codec, so the message gets it without any weighing
+  std::optional<codecs::Layout> layout;
 };
 
 // What an MVAPICH-Plus job script asks for: see mvapich.hpp.
@@ -45,6 +47,8 @@ struct Settings {
   std::string report_path;                             // empty: a table on standard error
   PerCollective<std::optional<Algorithm>> algorithms;  // none: chosen as the job runs
   MvapichSettings mvapich;
+  std::string trace_path;  // empty: none is recorded
+  std::vector<Rule> rules;
 
   std::size_t head_bytes = 0;
   std::optional<std::size_t> chunk_bytes;
@@ -52,12 +56,29 @@ struct Settings {
   std::string gpu_plugin;  // in place of CUDA's
   std::string nodes;       // a digit for each rank, repeated; empty: as the MPI library says
 
+  // The first rule for such messages, or null.
+  const Rule* rule_for(const Traffic& traffic) const;
+
+  // All ranks have the same rules. 0 stands for none.
+  std::uint16_t number_of(const Rule* rule) const {
+    return rule != nullptr ? static_cast<std::uint16_t>(rule - rules.data() + 1) : 0;
+  }
+  const Rule* rule_numbered(std::uint16_t number) const {
+    return number > 0 && number <= rules.size() ? &rules[number - 1] : nullptr;
+  }
+
+  // Without `bytes`, where the ranks do not all know them, rules for some sizes do not apply.
+  std::optional<Algorithm> algorithm_for(Collective collective, Lineage communicator,
+                                         std::optional<std::size_t> bytes) const;
+
   // Without a collective, these speak of point-to-point messages.
-  Terms terms_for(std::optional<Collective> collective, codecs::Element element, std::size_t bytes) const;
+  Terms terms_for(std::optional<Collective> collective, codecs::Element element, std::size_t bytes,
+                  const Rule* rule = nullptr) const;
   bool may_force(std::optional<Collective> collective) const;
 
   bool may_force_anything() const;
   bool may_use_zfp() const;
+  bool allows_no_codec() const;
 
   // Only a message longer than its head can be replaced by one.
   std::size_t smallest_considered() const { return std::max(min_size.value_or(4 * KiB), head_bytes + 1); }
@@ -72,11 +93,14 @@ struct Setting {
 };
 
 std::span<const Setting> all_settings();
+const Setting* setting_named(std::string_view name);  // null if there is none
 
 // The variables of a process that are meant for us, by name.
 using Environment = std::map<std::string, std::string, std::less<>>;
 
 Environment process_environment();
+// Adds the text of the profile that it names, so that only one rank need have the file.
+void add_profile_text(Environment& environment);
 std::string pack(const Environment& environment);
 Environment unpack(std::string_view packed);
 
@@ -89,6 +113,6 @@ struct ParsedSettings {
   std::vector<std::string> warnings;
 };
 
-ParsedSettings parse_settings(const Environment& environment);
+ParsedSettings parse_settings(Environment environment);
 
 }  // namespace compmpi::policy

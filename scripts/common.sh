@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${BUILD_DIR:-$root/build}
 
 build_packages=(g++ make cmake pkg-config libhwy-dev liblz4-dev libzstd-dev libzfp-dev nlohmann-json3-dev
-  libcli11-dev iproute2 hostname)
+  libcli11-dev libtomlplusplus-dev iproute2 hostname)
 # Any MPI will do.
 command -v mpicc >/dev/null || build_packages+=(libopenmpi-dev openmpi-bin)
 

@@ -21,14 +21,18 @@ set(backend_sources
   mpi/status_queries.cpp mpi/topology.cpp mpi/type_contents.cpp mpi/type_runs.cpp
   p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp
   p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/watched_receive.cpp
+  record/entry.cpp record/intercept.cpp record/recorder.cpp record/trace_file.cpp
   transfer/buffer_pool.cpp transfer/channel.cpp transfer/device_buffer.cpp transfer/device_decoder.cpp
-  transfer/encoder.cpp transfer/gpus.cpp transfer/incoming.cpp transfer/openings.cpp transfer/outgoing.cpp transfer/packed.cpp transfer/reminders.cpp)
+  transfer/encoder.cpp transfer/gpus.cpp transfer/incoming.cpp transfer/openings.cpp transfer/outgoing.cpp transfer/packed.cpp
+  transfer/reminders.cpp)
+# Many small instances, which -O3 would take long over and not speed up.
+set_source_files_properties(record/intercept.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # A back end takes its MPI's headers but not its library, which is whichever one the program has loaded. It
 # carries its own C++ runtime, as the program's may be older.
 foreach(mpi IN LISTS COMPMPI_MPIS)
   add_library(backend-${mpi} MODULE ${backend_sources})
-  target_link_libraries(backend-${mpi} PRIVATE compmpi_plans compmpi_policy ${mpi}::headers)
+  target_link_libraries(backend-${mpi} PRIVATE compmpi_plans compmpi_trace ${mpi}::headers)
   target_link_options(backend-${mpi} PRIVATE
     -static-libstdc++ LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(backend-${mpi} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compmpi

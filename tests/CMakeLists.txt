@@ -9,13 +9,16 @@ add_compile_options(-O1 -foptimize-sibling-calls)
 
 function(add_unit_tests name)
   add_executable(${name}_tests ${PROJECT_SOURCE_DIR}/tests/support/main.cpp ${ARGN})
-  target_link_libraries(${name}_tests PRIVATE test_runner compmpi_policy)
+  target_link_libraries(${name}_tests PRIVATE test_runner compmpi_trace)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
 add_unit_tests(codecs codecs/damage_test.cpp codecs/exact_test.cpp codecs/lossy_test.cpp codecs/strong_test.cpp)
-add_unit_tests(policy policy/history_test.cpp policy/mvapich_test.cpp policy/policy_test.cpp policy/settings_test.cpp
-  policy/tuner_test.cpp)
+add_unit_tests(policy policy/history_test.cpp policy/mvapich_test.cpp policy/policy_test.cpp policy/profile_test.cpp
+  policy/settings_test.cpp policy/tuner_test.cpp)
+set_source_files_properties(policy/profile_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS COMPMPI_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+add_unit_tests(trace trace/trace_test.cpp)
 
 # Jobs stay on this machine, use its shared memory or loopback, and may have more ranks than it has cores.
 set(job_environment

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,9 +14,20 @@ struct BenchOptions {
   std::string lossy = "rel:1e-4";
 };
 
+struct TraceOptions {
+  std::string trace;
+  std::string output;  // empty: standard output
+  std::string rate;    // empty: the recorded one
+  std::string mpi;     // empty: the launcher's
+  std::optional<int> printed_rank;
+};
+
 int run(char** command);
 int info();
 int bench(const BenchOptions& options);
+int tune(const TraceOptions& options);
+int report(const TraceOptions& options);
+int replay(const TraceOptions& options);
 
 // libcompmpi.so of the tree that this program is in, wherever that has been moved.
 inline std::filesystem::path library_path() {

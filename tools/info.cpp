@@ -40,7 +40,8 @@ void print_settings(const policy::Environment& environment) {
 
 int info() {
   print_installation();
-  const policy::Environment environment = policy::process_environment();
+  policy::Environment environment = policy::process_environment();
+  policy::add_profile_text(environment);
   print_settings(environment);
   std::cout.flush();
   const policy::ParsedSettings parsed = policy::parse_settings(environment);

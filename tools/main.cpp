@@ -33,9 +33,32 @@ int dispatch(int argc, char** argv) {
   bench_command->add_option("-l,--lossy", options.lossy, "The loss to try on floats, as in COMPMPI_LOSSY")
       ->capture_default_str();
 
+  TraceOptions traced;
+  const auto trace_command = [&](const char* name, const char* help) {
+    CLI::App* added = app.add_subcommand(name, help);
+    added->add_option("TRACE", traced.trace, "What a job with COMPMPI_TRACE wrote")->required();
+    return added;
+  };
+  CLI::App* report_command =
+      trace_command("report", "Say what a recorded job sent, and what compression would gain");
+  report_command->add_option("-o,--output", traced.output, "Write a web page there");
+  CLI::App* tune_command = trace_command("tune", "Make a profile for COMPMPI_PROFILE from a recorded job");
+  tune_command->add_option("-o,--output", traced.output, "Write it there (default: standard output)");
+  for (CLI::App* some : {report_command, tune_command})
+    some->add_option("-r,--rate", traced.rate,
+                     "Of a rank's link, such as 500mbit or 10gbit (default: as recorded, else 1gbit)");
+  CLI::App* replay_command =
+      trace_command("replay", "Repeat a recorded job's communication: mpirun -n 64 compmpi replay TRACE");
+  replay_command->add_option("-p,--print", traced.printed_rank,
+                             "List this rank's calls instead, with no mpirun");
+  replay_command->add_option("--mpi", traced.mpi, "openmpi or mpich (default: the launcher's)");
+
   CLI11_PARSE(app, argc, argv);
   if (info_command->parsed()) return info();
   if (bench_command->parsed()) return bench(options);
+  if (report_command->parsed()) return report(traced);
+  if (tune_command->parsed()) return tune(traced);
+  if (replay_command->parsed()) return replay(traced);
   std::cerr << app.help();
   return EXIT_FAILURE;
 }

@@ -161,9 +161,9 @@ std::uint8_t find_skip(Bytes raw, std::size_t stride) {
   if (runs.values() == 0) return 0;
   std::uint8_t best = 0;
   float least = HUGE_VALF;
-  for (std::uint8_t skip = 0; skip < sizeof(T); ++skip) {
+  for (std::size_t skip = 0; skip < sizeof(T); ++skip) {
     const float bits = estimate_lag(runs, Array<T>{raw.data() + skip}, stride) + (skip > 0 ? 0.5F : 0);
-    if (bits < least) best = skip;
+    if (bits < least) best = static_cast<std::uint8_t>(skip);
     least = std::min(least, bits);
   }
   return best;

@@ -50,10 +50,13 @@ extern "C" [[gnu::visibility("default")]] front::Attach compmpi_attach;
 front::Function compmpi_attach(const front::Function* natives, front::Function* wrappers, void (*engage)()) {
 #define COMPMPI_CONNECT(name, arity)                                          \
   static_assert(arity_of(static_cast<signature::name*>(nullptr)) == (arity)); \
-  native.name = reinterpret_cast<signature::name*>(natives[front::name]);     \
-  wrappers[front::name] = reinterpret_cast<front::Function>(api::name);
+  native.name = reinterpret_cast<signature::name*>(wrappers[front::name] = natives[front::name]);
+#define COMPMPI_WRAP(name, arity) wrappers[front::name] = reinterpret_cast<front::Function>(api::name);
   COMPMPI_CALLS(COMPMPI_CONNECT)
+  COMPMPI_WRAPPED_CALLS(COMPMPI_WRAP)
 #undef COMPMPI_CONNECT
+#undef COMPMPI_WRAP
+  job::wrappers = wrappers;
   mpi::stand_in_for_large_collectives();
   job::engage = engage;
   return job::notice_gpu_runtimes;

@@ -38,6 +38,7 @@ int broadcast(const BroadcastCall& call) {
     Work work{choice.collective, *placement, space, message.data(), message.data(), message.element()};
     if (is_root) {
       work.note(message.load());
+      find_rule(work, *team, bytes);
       work.note(find_range(work, bytes));
     }
     const int error =

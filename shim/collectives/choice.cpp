@@ -47,6 +47,10 @@ int Choice::leave_to_library() const {
   return native_call();
 }
 
+std::optional<Algorithm> Choice::named_algorithm(const Team& team) const {
+  return settings().algorithm_for(collective, team.communicator().lineage(), bytes);
+}
+
 bool insisted_on(Collective collective) {
   const std::optional<Algorithm> named = settings().algorithms[collective];
   return named ? named != Algorithm::native : settings().may_force(collective);
@@ -68,7 +72,7 @@ int run_as(Team& team, const Choice& choice, Algorithm algorithm, OurCall run) {
 }
 
 int run_fastest(Team& team, const Choice& choice, std::span<const Algorithm> ours, OurCall run) {
-  if (settings().algorithms[choice.collective] || insisted_on(choice.collective))
+  if (choice.named_algorithm(team) || insisted_on(choice.collective))
     return run_fixed(team, choice, ours.front(), run);
   const int size_class = static_cast<int>(std::bit_width(choice.bytes));
   policy::Tuner& tuner = team.tuners.try_emplace({choice.collective, size_class}, ours).first->second;
@@ -77,7 +81,7 @@ int run_fastest(Team& team, const Choice& choice, std::span<const Algorithm> our
 }
 
 int run_fixed(Team& team, const Choice& choice, Algorithm ours, OurCall run) {
-  return run_as(team, choice, settings().algorithms[choice.collective].value_or(ours), run);
+  return run_as(team, choice, choice.named_algorithm(team).value_or(ours), run);
 }
 
 }  // namespace compmpi::collectives

@@ -18,6 +18,7 @@ struct Choice {
   NativeCall native_call;   // lets go of the lock by itself
 
   int leave_to_library() const;
+  std::optional<Algorithm> named_algorithm(const Team& team) const;  // by a rule or a setting
 };
 
 // Whether the settings insist on an algorithm of ours.

@@ -11,7 +11,7 @@ Direct::Direct(Team& team, Collective collective, Legs legs)
       communicator_(engine->communicators.find(team.comm())),
       tag_(*communicator_->exchange_tag()),
       legs_(std::move(legs)),
-      part_{collective, communicator_->id(), false, legs_.range} {
+      part_{collective, {communicator_->id(), communicator_->lineage()}, false, legs_.range} {
   requests_.reserve(legs_.receives.size() + legs_.sends.size() + 1);
 }
 

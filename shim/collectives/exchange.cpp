@@ -173,7 +173,7 @@ int Exchange::run_whole(const Choice& choice) {
     return run_direct(std::make_shared<Direct>(team_, call_.collective, legs_of(all)), {});
   };
   const bool ring =
-      is(Collective::allgather) && blocking() && settings().algorithms[call_.collective] != Algorithm::direct;
+      is(Collective::allgather) && blocking() && choice.named_algorithm(team_) != Algorithm::direct;
   if (ring) {
     if (!worth_a_pipeline(call_.collective, choice.bytes)) return choice.leave_to_library();
     return run_fastest(team_, choice, std::array{Algorithm::ring}, ours);
@@ -271,7 +271,10 @@ int Exchange::run() {
   const Choice choice{call_.collective,
                       is(Collective::allgather) && !small ? in_.blocks.total_bytes(in_.size) : largest,
                       settings().report ? out_.blocks.total_bytes(out_.size) : 0, as_given};
-  if (small || settings().algorithms[call_.collective] == Algorithm::native ||
+  const bool agreed = all_know_the_sizes() && !is(Collective::neighbor);
+  if (small ||
+      settings().algorithm_for(call_.collective, team_.communicator().lineage(),
+                               agreed ? std::optional(choice.bytes) : std::nullopt) == Algorithm::native ||
       team_.placement_for(call_.collective) == nullptr || !is_valid()) {
     return choice.leave_to_library();
   }

@@ -91,8 +91,14 @@ class Pipeline {
 
 }  // namespace
 
+void find_rule(Work& work, const Team& team, std::size_t own_bytes) {
+  const policy::Traffic traffic{work.collective, work.element, own_bytes, team.communicator().lineage()};
+  work.rule = settings().rule_for(traffic);
+  if (!work.reduction) work.element = element_under(work.rule, traffic);
+}
+
 int find_range(Work& work, std::size_t own_bytes) {
-  const codecs::Loss loss = settings().terms_for(work.collective, work.element, own_bytes).loss;
+  const codecs::Loss loss = settings().terms_for(work.collective, work.element, own_bytes, work.rule).loss;
   if (loss.mode != codecs::Loss::Mode::relative || !is_float(work.element) || own_bytes == 0)
     return MPI_SUCCESS;
   DenseSource source(work.space, work.own, own_bytes);

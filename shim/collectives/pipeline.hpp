@@ -16,12 +16,16 @@ struct Work {
   std::byte* result;
   codecs::Element element;
   std::optional<Reduction> reduction = {};
+  const policy::Rule* rule = nullptr;       // for this rank's contribution
   std::optional<policy::Terms> terms = {};  // if not those of the settings
   codecs::Range range = {};                 // of this rank's contribution, if a bound is relative to it
   int error = MPI_SUCCESS;  // in getting ready; the plan is still run, so that the other ranks fail too
 
   void note(int code) { error = error != MPI_SUCCESS ? error : code; }
 };
+
+// Sets work.rule, and with it perhaps the element.
+void find_rule(Work& work, const Team& team, std::size_t own_bytes);
 
 // Sets work.range if the collective's bound needs it.
 int find_range(Work& work, std::size_t own_bytes);

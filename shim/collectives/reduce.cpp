@@ -88,7 +88,9 @@ Plan Reducer::plan_for(Algorithm algorithm) const {
 // once, and adds whole steps; and a sum that outgrows the grid travels exactly, so nothing overflows.
 void Reducer::share_out_loss(const Plan& plan, Work& work) const {
   using Mode = codecs::Loss::Mode;
-  policy::Terms& terms = work.terms.emplace(settings().terms_for(call_.collective, work.element, bytes_));
+  find_rule(work, team_, bytes_);
+  policy::Terms& terms =
+      work.terms.emplace(settings().terms_for(call_.collective, work.element, bytes_, work.rule));
   const bool by_zfp = terms.codec ? terms.codec == codecs::CodecId::zfp : terms.loss.mode == Mode::rate;
   const bool by_grid = !by_zfp && terms.loss.mode != Mode::rate && (!terms.codec || may_lose(*terms.codec));
   if (!is_float(work.element) || call_.op == MPI_PROD || !(by_zfp || by_grid)) terms.loss = {};
@@ -150,8 +152,10 @@ int Reducer::run() {
   const auto ours = [this](Algorithm algorithm) { return run(algorithm); };
   if (arithmetic == Arithmetic::exact) return run_fastest(team_, choice, algorithms(), ours);
   const codecs::Element element = mpi::layout_of(call_.type).element;
+  const policy::Rule* rule =
+      settings().rule_for({call_.collective, element, bytes_, team_.communicator().lineage()});
   const bool allowed =
-      settings().reorder || settings().terms_for(call_.collective, element, bytes_).loss.allowed();
+      settings().reorder || settings().terms_for(call_.collective, element, bytes_, rule).loss.allowed();
   return allowed ? run_fixed(team_, choice, algorithms().front(), ours) : leave_floats_to_library(choice);
 }
 

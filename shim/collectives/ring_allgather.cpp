@@ -33,6 +33,7 @@ int allgather_in_ring(Team& team, const Block& own, const Blocks& all) {
             direct ? mpi::offset_by(all.address, layout.first_byte) : packed.get(),
             contribution.element()};
   work.note(contribution.load());
+  find_rule(work, team, own.bytes());
   work.note(find_range(work, own.bytes()));
   int error = run_pipeline(team, ring_allgather(placement, team.rank(), spans), work);
   for (int rank = 0; !direct && error == MPI_SUCCESS && rank < team.size(); ++rank) {

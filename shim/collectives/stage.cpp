@@ -22,7 +22,7 @@ Stage::Stage(Run& run, std::size_t step, Span part)
       step_(run.plan.steps[step]),
       offset_(part.offset),
       bytes_(part.bytes),
-      origin_{{}, run.work.range, run.work.element} {
+      origin_{{}, run.work.range, settings().number_of(run.work.rule), run.work.element} {
   const Work& work = run.work;
   const auto is_far = [&](const Edge& edge) { return work.placement.apart(edge.rank, run.team.rank()); };
   inlets_.reserve(step_.sources.size());
@@ -178,9 +178,11 @@ policy::Message Stage::message_for(const Outlet& outlet) const {
   return {bytes_,
           origin_.element,
           run_.team.world_rank(outlet.edge.rank),
-          hash_of(run_.team.communicator().id(), work.collective, origin_.element, std::bit_width(bytes_)),
+          hash_of(run_.team.communicator().id(), work.collective, origin_.element, std::bit_width(bytes_),
+                  origin_.rule),
           run_.plan.duplex,
-          work.terms.value_or(settings().terms_for(work.collective, origin_.element, bytes_)),
+          work.terms.value_or(settings().terms_for(work.collective, origin_.element, bytes_,
+                                                   settings().rule_numbered(origin_.rule))),
           origin_.range,
           work.reduction.has_value(),
           space_.gpu() != nullptr,
@@ -275,9 +277,13 @@ void Stage::open(Outlet& outlet, const policy::Decision& decision, const transfe
   outlet.framing = framing;
   outlet.outgoing =
       std::make_shared<transfer::Outgoing>(channel_, message_for(outlet), decision, framing, lesson);
-  engine->openings.announce(
-      outlet.outgoing, hash_of(run_.key, outlet.edge.key),
-      {{}, origin_.range, origin_.element, framing.bare, decision.left_alone.value_or(Reason{})});
+  engine->openings.announce(outlet.outgoing, hash_of(run_.key, outlet.edge.key),
+                            {{},
+                             origin_.range,
+                             origin_.rule,
+                             origin_.element,
+                             framing.bare,
+                             decision.left_alone.value_or(Reason{})});
   run_.sending.push_back(outlet.outgoing);
   run_.team.unacknowledged.push_back(outlet.outgoing);
 }

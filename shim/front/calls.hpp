@@ -57,9 +57,16 @@
   X(Dist_graph_create, 9) X(Dist_graph_create_adjacent, 10)                                     \
   X(Comm_free, 1) X(Comm_disconnect, 1) X(Comm_set_errhandler, 2)                               \
   X(Type_free, 1) X(File_open, 5) X(Barrier, 1)
+
+// Only a trace needs to see these.
+#define COMPMPI_RECORDED_CALLS(X)                                                               \
+  X(Ibarrier, 2) X(Ibcast, 6) X(Iallreduce, 7) X(Ireduce, 8)                                    \
+  X(Ireduce_scatter, 7) X(Ireduce_scatter_block, 7)                                             \
+  X(Scan, 6) X(Exscan, 6) X(Iscan, 7) X(Iexscan, 7)
 // clang-format on
 
-#define COMPMPI_CALLS(X) COMPMPI_OTHER_CALLS(X) COMPMPI_COLLECTIVES(X)
+#define COMPMPI_WRAPPED_CALLS(X) COMPMPI_OTHER_CALLS(X) COMPMPI_COLLECTIVES(X)
+#define COMPMPI_CALLS(X) COMPMPI_WRAPPED_CALLS(X) COMPMPI_RECORDED_CALLS(X)
 
 namespace compmpi::front {
 

@@ -9,6 +9,7 @@
 #include "codecs/float_scope.hpp"
 #include "shim/job/parting.hpp"
 #include "shim/job/report_file.hpp"
+#include "shim/record/trace_file.hpp"
 
 namespace compmpi::job {
 namespace {
@@ -89,7 +90,7 @@ Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t setting
     words = {our_version, ~our_version, any_word(entropy), any_word(entropy), settings_bytes};
   }
   deadline.wait(
-      PMPI_Iallreduce(MPI_IN_PLACE, words.data(), words.size(), MPI_UINT64_T, MPI_BOR, job.side, &request),
+      native.Iallreduce(MPI_IN_PLACE, words.data(), words.size(), MPI_UINT64_T, MPI_BOR, job.side, &request),
       &request);
   const bool same = words[0] == our_version && words[1] == ~our_version;
   if (!same) stop_if_any("the ranks have loaded different versions of libcompmpi.so", job);
@@ -125,7 +126,9 @@ std::string unmet_need(transfer::Job& job) {
     return "the settings ask for zfp, which rank " + std::to_string(job.rank) +
            " cannot load: " + std::string(codecs::zfp_load_error());
   }
-  return job.rank == 0 ? settle_report_path(settings.report_path) : "";
+  if (job.rank != 0) return {};
+  const std::string problem = settle_report_path(settings.report_path);
+  return problem.empty() ? record::settle_trace_path(settings.trace_path) : problem;
 }
 
 }  // namespace
@@ -137,6 +140,7 @@ transfer::Job handshake(policy::Environment environment) {
   const std::string timeout_name = "COMPMPI_INIT_TIMEOUT";
   const policy::ParsedSettings own = policy::parse_settings({{timeout_name, environment[timeout_name]}});
 
+  if (job.rank == 0) policy::add_profile_text(environment);
   std::string packed = policy::pack(environment);
   const Greeting greeting = greet(job, Deadline(own.settings.init_timeout_seconds, job.rank), packed.size());
   job.nonce = greeting.nonce;

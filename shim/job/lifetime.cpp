@@ -7,6 +7,7 @@
 #include "shim/mpi/habits.hpp"
 #include "shim/mpi/sizes.hpp"
 #include "shim/p2p/engine.hpp"
+#include "shim/record/recorder.hpp"
 
 namespace compmpi::job {
 namespace {
@@ -23,6 +24,8 @@ int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) 
   if (job.may_take_collectives()) engine->channel.close();
   engine->channel.gpus.close();
   if (job.follows_messages() && job.settings.report) write_report(engine->channel);
+  if (const std::unique_ptr<record::Recorder> recorder{std::exchange(record::recorder, nullptr)})
+    recorder->finish();
   engine->communicators.clear();
   p2p::smallest_send = p2p::smallest_receive = p2p::smallest_collective =
       std::numeric_limits<std::size_t>::max();
@@ -60,6 +63,10 @@ void start(const policy::Environment& environment) {
 
   if (job.may_take_collectives()) mpi::habits.learn();
   if (job.may_compress()) p2p::smallest_receive = job.settings.head_bytes;
+  if (job.settings.enable && !job.settings.trace_path.empty()) {
+    record::recorder = new record::Recorder;
+    record::intercept(wrappers);
+  }
   started = true;
   notice_gpu_runtimes();
   if (!job.follows_messages()) return;

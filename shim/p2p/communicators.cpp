@@ -11,19 +11,10 @@ namespace {
 std::optional<policy::Reason> reason_to_leave_alone(const transfer::Job& job, MPI_Comm comm, int world_rank) {
   const policy::Settings& settings = job.settings;
   if (world_rank == job.rank) return policy::Reason::to_self;
-  if (settings.terms.codec == codecs::CodecId::none) return policy::Reason::codec_none;
+  if (settings.allows_no_codec()) return policy::Reason::codec_none;
   const bool may_force = comm == job.side ? settings.may_force_anything() : settings.may_force({});
   if (!may_force && job.shares_node(world_rank)) return policy::Reason::same_node;
   return {};
-}
-
-// Appends the child's number in groups of three bits, each with a fourth that says whether more follow.
-std::uint64_t lineage_of(std::uint64_t parent, std::uint64_t child) {
-  do {
-    if (parent == 0 || parent >> 32 != 0) return 0;
-    parent = parent << 4 | (child > 7 ? 8 : 0) | (child & 7);
-  } while ((child >>= 3) != 0);
-  return parent;
 }
 
 int world_rank_of(MPI_Group group, int rank, const transfer::Job& job) {
@@ -66,7 +57,7 @@ std::optional<int> Communicator::exchange_tag() const {
 
 Communicators::Communicators(const transfer::Job& job) : job_(job) {
   if (!job.follows_messages()) return;
-  add(MPI_COMM_WORLD, MPI_COMM_WORLD, {1, 1});
+  add(MPI_COMM_WORLD, MPI_COMM_WORLD, {1, policy::world_lineage});
   add(MPI_COMM_SELF, MPI_COMM_SELF, {2, 0});
   add(job.side, job.side, {3, 0});
 }
@@ -86,7 +77,7 @@ std::optional<Identity> Communicators::next_child(MPI_Comm parent, std::uint64_t
   // The communicators that come out of one split share an identity, but no rank.
   const std::uint64_t number = record->constructions_[kind]++;
   return Identity{hash_of(record->id(), kind, number),
-                  kind == 0 ? lineage_of(record->identity_.lineage, number) : 0};
+                  kind == 0 ? policy::lineage_of(record->identity_.lineage, number) : 0};
 }
 
 void Communicators::add(MPI_Comm handle, MPI_Comm members, const Identity& identity) {

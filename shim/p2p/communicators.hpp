@@ -16,8 +16,7 @@ namespace compmpi::p2p {
 
 struct Identity {
   std::uint64_t id;
-  // Which child of which child of MPI_COMM_WORLD it is, in few enough bits for a tag; 0 if that is unknown.
-  std::uint64_t lineage;
+  policy::Lineage lineage;
 };
 
 struct Peer {
@@ -34,6 +33,7 @@ class Communicator {
   Communicator& operator=(const Communicator&) = delete;
 
   std::uint64_t id() const { return identity_.id; }
+  policy::Lineage lineage() const { return identity_.lineage; }
   int size() const { return size_; }
   int own_rank() const { return own_rank_; }
   bool is_probed() const { return handle_ != job_.side; }  // so its heads need notes

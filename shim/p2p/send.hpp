@@ -21,7 +21,7 @@ struct Encoded {
 // What a send needs to know of the collective that it is part of.
 struct CollectivePart {
   policy::Collective collective;
-  std::uint64_t communicator;
+  Identity communicator;
   bool patient = false;  // the receiver is in the same blocking call, so it cannot be stuck waiting for us
   std::optional<codecs::Range> range;
   std::optional<Encoded> shared;

@@ -91,16 +91,22 @@ bool Sender::begin() {
 policy::Message Sender::describe() const {
   const CollectivePart* part = call_.part;
   const int peer = peer_->world_rank;
-  const codecs::Element element = call_.packed_from.value_or(mpi::layout_of(call_.type).element);
+  const policy::Settings& settings = engine->channel.job.settings;
   const auto collective = part != nullptr ? std::optional(part->collective) : std::nullopt;
-  const std::uint64_t communicator = part != nullptr ? part->communicator : communicator_->id();
+  const Identity communicator =
+      part != nullptr ? part->communicator : Identity{communicator_->id(), communicator_->lineage()};
+  const policy::Traffic traffic{collective, call_.packed_from.value_or(mpi::layout_of(call_.type).element),
+                                bytes_, communicator.lineage, part != nullptr ? -1 : call_.tag};
+  const policy::Rule* rule = settings.rule_for(traffic);
+  const codecs::Element element = element_under(rule, traffic);
   return {bytes_,
           element,
           peer,
-          hash_of(communicator, peer, element, std::bit_width(bytes_), collective.has_value()),
+          hash_of(communicator.id, peer, element, std::bit_width(bytes_), collective.has_value(),
+                  settings.number_of(rule)),
           any_active(),
-          engine->channel.job.settings.terms_for(collective, element, bytes_),
-          part != nullptr ? part->range : std::nullopt,
+          settings.terms_for(collective, element, bytes_, rule),
+          part != nullptr && element == traffic.element ? part->range : std::nullopt,
           false,
           engine->channel.gpus.of(call_.buffer, call_.count, call_.type) != nullptr,
           engine->channel.has_backlog(peer),

@@ -141,7 +141,7 @@ void Channel::close() {
   for (std::int64_t in_transit = 1; in_transit > 0;) {
     in_transit = unreceived_messages;
     MPI_Request sum = MPI_REQUEST_NULL;
-    PMPI_Iallreduce(MPI_IN_PLACE, &in_transit, 1, MPI_INT64_T, MPI_SUM, job.side, &sum);
+    native.Iallreduce(MPI_IN_PLACE, &in_transit, 1, MPI_INT64_T, MPI_SUM, job.side, &sum);
     for (int done = 0; done == 0; native.Test(&sum, &done, MPI_STATUS_IGNORE)) {
       discard_one_arrival();
       reap();

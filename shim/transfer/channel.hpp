@@ -33,10 +33,10 @@ struct Job {
   bool may_take_collectives() const {
     return settings.enable && (spans_nodes || settings.may_force_anything());
   }
-  bool may_compress() const {
-    return may_take_collectives() && settings.terms.codec != codecs::CodecId::none;
+  bool may_compress() const { return may_take_collectives() && !settings.allows_no_codec(); }
+  bool follows_messages() const {
+    return may_take_collectives() || (settings.enable && (settings.report || !settings.trace_path.empty()));
   }
-  bool follows_messages() const { return may_take_collectives() || (settings.enable && settings.report); }
 };
 
 class Channel {

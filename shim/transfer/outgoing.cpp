@@ -11,9 +11,13 @@ constexpr std::size_t paced_window = 6;
 
 }  // namespace
 
-Outgoing::Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision,
+Outgoing::Outgoing(Channel& channel, const policy::Message& message, policy::Decision decision,
                    const Framing& framing, Lesson lesson)
-    : channel_(channel), message_(message), decision_(decision), framing_(framing), lesson_(lesson) {}
+    : channel_(channel),
+      message_(message),
+      decision_(std::move(decision)),
+      framing_(framing),
+      lesson_(lesson) {}
 
 Descriptor Outgoing::describe(std::uint32_t slot, std::uint64_t serial) {
   slot_ = slot;

@@ -15,7 +15,7 @@ class Outgoing {
   // What the receipt can teach the policy.
   enum class Lesson : unsigned char { nothing, link, link_and_codec };
 
-  Outgoing(Channel& channel, const policy::Message& message, const policy::Decision& decision,
+  Outgoing(Channel& channel, const policy::Message& message, policy::Decision decision,
            const Framing& framing, Lesson lesson);
 
   int peer() const { return message_.peer; }

@@ -47,10 +47,11 @@ struct Opening {
   Descriptor descriptor;
   // Of the whole message at its source, for a rank that encodes on the source's behalf.
   codecs::Range range;
+  std::uint16_t rule;  // that its source matched
   codecs::Element element;
   bool bare;
   policy::Reason why_bare;
-  std::array<std::uint8_t, 5> reserved;
+  std::array<std::uint8_t, 3> reserved;
 };
 
 // From receiver to sender, once the last chunk is decoded.

@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(job_tests ../support/main.cpp command_test.cpp preload_test.cpp shell.cpp)
+add_executable(job_tests ../support/main.cpp command_test.cpp guided_test.cpp preload_test.cpp shell.cpp)
 target_link_libraries(job_tests PRIVATE test_runner nlohmann_json::nlohmann_json)
 
 # add_job_test(NAME MPI FILTER [COMMAND_PREFIX]...)
@@ -36,7 +36,11 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   target_link_libraries(profiler-${mpi} PRIVATE ${mpi}::library)
   set_target_properties(profiler-${mpi} PROPERTIES CXX_VISIBILITY_PRESET default)
 
+  add_executable(logged-${mpi} programs/logged.cpp)
+  target_link_libraries(logged-${mpi} PRIVATE ${mpi}::library)
+
   add_job_test(${mpi}.jobs ${mpi} "[mpi]")
+  add_job_test(${mpi}.guided ${mpi} "[guided]")
   add_job_test(${mpi}.cluster ${mpi} "[cluster]"
     sh -c "\"$SOURCE/scripts/cluster\" --check || exit 77 && exec \"$@\"" sh)
 

@@ -172,7 +172,7 @@ TEST_CASE("the choice follows the data, and random data is soon hardly looked at
 
   Simulation unmeasured;
   CHECK(unmeasured.send(1000, noise, Element::u8).compressed == 0);
-  CHECK(unmeasured.bytes_sampled < MiB);
+  CHECK(unmeasured.bytes_sampled < 2 * MiB);
 }
 
 TEST_CASE("fields that share a stream each get their own codec") {

@@ -43,7 +43,7 @@ TEST_CASE("a bad value gets a message with the variable, the value and what is a
       {"LOSSY", "rel:2"},  {"LOSSY", "bits:1.5"}, {"LOSSY", "bits:99"}, {"LOSSY", "rate:65"},
       {"CODEC", "gzip"},   {"FORCE", "2"},        {"MEMORY", "lots"},   {"MEMORY", "-1M"},
       {"MEMORY", "1e30"},  {"MEMORY", "64MM"},    {"MIN_SIZE", "K"},    {"INIT_TIMEOUT", "0"},
-      {"BCAST", "fast"},   {"PROFILE", "a.toml"}, {"TEST_HEAD", "100"}};
+      {"BCAST", "fast"},   {"PROFILE", "1"},      {"TEST_HEAD", "100"}};
   for (const auto& [suffix, value] : mistakes) {
     const std::string name = "COMPMPI_" + suffix;
     const std::string error = parse_settings({{name, value}}).error;

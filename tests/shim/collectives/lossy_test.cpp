@@ -52,7 +52,8 @@ template <class Float>
 double share_used(std::span<const Float> sent, const Float* received, double range) {
   double worst = 0;
   for (std::size_t i = 0; i < sent.size(); ++i) {
-    if (std::memcmp(&sent[i], received + i, sizeof(Float)) == 0) continue;
+    if (std::ranges::equal(std::as_bytes(sent.subspan(i, 1)), std::as_bytes(std::span(received + i, 1))))
+      continue;
     const double error =
         std::isnormal(sent[i]) ? std::abs(static_cast<double>(received[i]) - sent[i]) : HUGE_VAL;
     worst = std::max(worst, error / allowed_error(range, std::abs(sent[i])));
