@@ -107,7 +107,7 @@ Settings parse_as_setting(std::string_view key, const Setting& setting, const to
 }
 
 bool read_condition(const std::string& key, const toml::node& value, Rule& rule) {
-  constexpr std::string_view sizes = "a size such as 4096, \"64K\" or \"1MiB\"";
+  constexpr std::string_view sizes = R"(a size such as 4096, "64K" or "1MiB")";
   const auto add_call = [&](const toml::node& call) {
     rule.calls.push_back(require(
         parse_call(word_of(call)), key, call,

@@ -22,8 +22,8 @@ TEST_CASE("a trace lists exactly the calls that each rank made, and replays", "[
   const Ran ran =
       on_three(shell, settings + "COMPMPI_TRACE=run.trace", logged + std::to_string(settings.size()) + " 16");
   REQUIRE(ran.output.empty());
-  for (const std::string rank : {"0", "1", "2"})
-    CHECK(shell.run(command + "replay run.trace --print " + rank + " | diff - log." + rank).output.empty());
+  const std::string each = "for rank in 0 1 2; do " + command;
+  CHECK(shell.run(each + "replay run.trace --print $rank | diff - log.$rank; done").output.empty());
   const Ran replayed =
       on_three(shell, "COMPMPI_FORCE=1 COMPMPI_REPORT=report.json", command + "replay run.trace");
   CAPTURE(replayed.output);

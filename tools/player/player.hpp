@@ -15,17 +15,18 @@ using trace::Call;
 using trace::Event;
 using trace::Key;
 
+// Left untouched until something is received into it.
+using Buffer = std::byte[];  // NOLINT(modernize-avoid-c-arrays)
+
 // What a call has in flight.
 struct Pending {
   std::vector<MPI_Request> requests;
   std::vector<std::vector<int>> arrays;
-  std::vector<std::unique_ptr<std::byte[]>>
-      buffers;  // NOLINT(modernize-avoid-c-arrays): left untouched until received
+  std::vector<std::unique_ptr<Buffer>> buffers;
 
   MPI_Request* add() { return &requests.emplace_back(MPI_REQUEST_NULL); }
-  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
   std::byte* room(std::size_t bytes) {
-    return buffers.emplace_back(std::make_unique_for_overwrite<std::byte[]>(bytes + 1)).get();
+    return buffers.emplace_back(std::make_unique_for_overwrite<Buffer>(bytes + 1)).get();
   }
   void wait() { MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE); }
 };

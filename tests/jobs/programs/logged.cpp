@@ -41,7 +41,7 @@ class Program {
   }
 
  private:
-  void log(const auto&... parts) { (log_ << "MPI_" << ... << parts) << '\n'; }
+  void log(const auto&... parts) { ((log_ << "MPI_") << ... << parts) << '\n'; }
 
   void ring() {
     MPI_Sendrecv(out_.data(), count_, MPI_DOUBLE, next_, 1, in_.data(), count_, MPI_DOUBLE, last_, 1, world_,
