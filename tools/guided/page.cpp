@@ -11,7 +11,7 @@ namespace compmpi::tools {
 namespace {
 
 constexpr std::string_view style = R"(
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1040px; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 1140px; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.5em; overflow-wrap: anywhere } h2 { font-size: 1.1em; margin: 1.6em 0 .5em }
 .advice { background: #eaf3fb; border-left: 4px solid #1565a8; padding: .2em 1em; font-size: 1.1em }
 .facts, .figures { display: flex; flex-wrap: wrap; gap: .3em 2em } .facts div { overflow-wrap: anywhere }
