@@ -37,9 +37,10 @@ class FrameReader {
     file_.read(start.data(), std::ssize(start));
     if (!file_.is_open() || file_.bad()) throw std::runtime_error(std::strerror(errno));
     if (!file_ || !start.starts_with(signature)) throw std::runtime_error("it is not a trace of compmpi's");
-    if (start.back() != trace_format) {
+    if (start.back() < 1 || start.back() > trace_format) {
       throw std::runtime_error("it has format " + std::to_string(static_cast<unsigned char>(start.back())) +
-                               ", and this version of compmpi reads format 1");
+                               ", and this version of compmpi reads formats 1 to " +
+                               std::to_string(trace_format));
     }
     position = start.size();
   }
@@ -99,7 +100,7 @@ std::string file_start(const Summary& summary) {
 
 std::string file_block(const std::vector<Group>& groups) {
   return frame(Part::structure, serialise_structure(groups, Purpose::keeping)) +
-         frame(Part::timings, serialise_timings(groups));
+         frame(Part::timings, serialise_timings(groups, Purpose::keeping));
 }
 
 std::string file_end(std::uint64_t blocks) { return frame(Part::end, std::to_string(blocks)); }

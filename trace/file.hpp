@@ -7,7 +7,7 @@
 
 namespace compmpi::trace {
 
-constexpr int trace_format = 1;
+constexpr int trace_format = 2;  // a file of format 1 is also one of format 2
 
 // The parts of a file, to be written in this order. There may be any number of blocks.
 std::string file_start(const Summary& summary);

@@ -82,8 +82,10 @@ Group Folder::seal(const Forms& forms, int rank) {
                                           {},
                                           static_cast<float>(static_cast<double>(tally.before_ns) / calls),
                                           static_cast<float>(static_cast<double>(tally.inside_ns) / calls)});
-    for (const Field& field : tally.event->fields)
-      pattern.columns.push_back({field.key, {{forms.formula_for(field.value), RankSet(rank)}}});
+    for (const Field& field : tally.event->fields) {
+      const bool is_tag = field.key == Key::tag || field.key == Key::matched_tag;
+      pattern.columns.push_back({field.key, {{forms.formula_for(field.value, is_tag), RankSet(rank)}}});
+    }
   }
   *this = {};
   segment_ = group.segment + 1;

@@ -2,14 +2,19 @@
 // thing.
 #pragma once
 
+#include <array>
+#include <bitset>
 #include <cstdint>
 #include <vector>
 
 namespace compmpi::trace {
 
 struct Formula {
-  std::uint64_t forms;     // a bit for each that fits all the ranks so far
+  std::bitset<128> forms;  // those that fit all the ranks so far
   std::int64_t parameter;  // of the first of those
+  std::int64_t base = 0;   // added to what the form gives
+
+  std::size_t first_form() const;
 };
 
 // The forms of a job of so many ranks. Their order is part of the file format.
@@ -20,7 +25,8 @@ class Forms {
   int ranks() const { return ranks_; }
   std::size_t size() const { return forms_.size(); }
 
-  Formula formula_for(std::int64_t value) const;  // of a single rank
+  // Of a single rank. Programs make tags by adding a rank to a round number.
+  Formula formula_for(std::int64_t value, bool is_tag) const;
   std::int64_t value_of(const Formula& formula, int rank) const;
 
   // A formula for the ranks of both, given one rank of each. It has no forms if there is none.
@@ -33,9 +39,11 @@ class Forms {
   struct Form {
     Kind kind;
     std::int64_t width = 1;
+    std::array<int, 4> matrix = {1, 0, 0, 1};  // takes a rank's column and row to those that are shifted
   };
 
   std::int64_t origin(const Form& form, std::int64_t rank) const;
+  std::int64_t apply(const Form& form, std::int64_t rank, std::int64_t parameter) const;
   std::int64_t parameter_of(const Form& form, std::int64_t rank, std::int64_t value) const;
 
   int ranks_;

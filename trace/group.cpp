@@ -23,7 +23,7 @@ void merge(const Forms& forms, Column& column, Column& later) {
       if (known.ranks.runs.back().last() > variant.ranks.first()) return false;
       const Formula both =
           forms.common(known.formula, known.ranks.first(), variant.formula, variant.ranks.first());
-      if (both.forms == 0) return false;
+      if (both.forms.none()) return false;
       known.formula = both;
       known.ranks.append(variant.ranks);
       return true;

@@ -123,6 +123,8 @@ void for_each_real(SomeStream& stream, Visit visit) {
   }
 }
 
+double nearest_power_of_two(double value) { return value < 1 ? 0 : std::exp2(std::round(std::log2(value))); }
+
 // Events are numbered in the order of their first use, so most items name the one after the item before.
 void write_program(Writer& out, const Program& program) {
   out.number(program.bodies.size());
@@ -156,11 +158,42 @@ Program read_program(Reader& in, std::size_t events) {
   return program;
 }
 
+constexpr std::uint64_t has_base = 64;  // a flag among the bits of a form's number
+
+void write_formula(Writer& out, const Formula& formula, Purpose purpose) {
+  if (purpose == Purpose::merging) {
+    out.number((formula.forms >> 64).to_ullong());
+    out.number((formula.forms << 64 >> 64).to_ullong());
+    out.number(formula.base);
+  } else {
+    const std::size_t form = formula.first_form();
+    out.number(form % has_base + form / has_base * 2 * has_base + (formula.base != 0 ? has_base : 0));
+    if (formula.base != 0) out.number(formula.base);
+  }
+  out.signed_number(formula.parameter);
+}
+
+Formula read_formula(Reader& in, const Forms& forms, Purpose purpose) {
+  Formula formula{};
+  const std::uint64_t first = in.number();
+  if (purpose == Purpose::merging) {
+    formula.forms = decltype(formula.forms)(first) << 64;
+    formula.forms |= in.number();
+  } else {
+    const std::uint64_t form = first % has_base + first / (2 * has_base) * has_base;
+    if (form >= forms.size()) throw Damaged();
+    formula.forms.set(form);
+  }
+  if (purpose == Purpose::merging || (first & has_base) != 0)
+    formula.base = in.below<std::int64_t>(INT64_MAX);
+  formula.parameter = in.signed_number();
+  return formula;
+}
+
 void write_column(Writer& out, const Column& column, Purpose purpose) {
   out.number(column.variants.size());
   for (const auto& [formula, ranks] : column.variants) {
-    out.number(purpose == Purpose::merging ? formula.forms : std::countr_zero(formula.forms));
-    out.signed_number(formula.parameter);
+    write_formula(out, formula, purpose);
     if (column.variants.size() > 1) out.ranks(ranks);
   }
 }
@@ -169,9 +202,7 @@ void read_column(Reader& in, const Forms& forms, const Group& group, Purpose pur
   const std::size_t variants = in.count(1);
   for (std::size_t i = 0; i < variants; ++i) {
     Column::Variant& variant = column.variants.emplace_back();
-    variant.formula.forms =
-        purpose == Purpose::merging ? in.number() : std::uint64_t{1} << in.below<unsigned>(forms.size());
-    variant.formula.parameter = in.signed_number();
+    variant.formula = read_formula(in, forms, purpose);
     if (variants > 1) variant.ranks = in.ranks(forms.ranks());
     if (variants == 1 && purpose == Purpose::merging) variant.ranks = group.ranks;
   }
@@ -245,12 +276,19 @@ std::string serialise_structure(const std::vector<Group>& groups, Purpose purpos
   return out.bytes;
 }
 
-std::string serialise_timings(const std::vector<Group>& groups) {
+std::string serialise_timings(const std::vector<Group>& groups, Purpose purpose) {
   Writer out;
   for (const Group& group : groups) {
-    for (const Pattern& pattern : group.events) {
-      out.real(pattern.before_ns, 2);
-      out.real(pattern.inside_ns, 2);
+    const std::vector<double> times = group.program.occurrences(group.events.size());
+    double total_ns = 0;
+    for (std::size_t i = 0; i < times.size(); ++i)
+      total_ns += times[i] * (group.events[i].before_ns + group.events[i].inside_ns);
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      for (const float ns : {group.events[i].before_ns, group.events[i].inside_ns}) {
+        // Most are noise, which would make up most of a file.
+        const bool is_slight = purpose == Purpose::keeping && times[i] * ns < total_ns / 100;
+        out.real(is_slight ? nearest_power_of_two(ns) : ns, 2);
+      }
     }
   }
   return out.bytes;

@@ -21,7 +21,7 @@ enum class Purpose : bool {
 
 std::string serialise(const Summary& summary);
 std::string serialise_structure(const std::vector<Group>& groups, Purpose purpose);
-std::string serialise_timings(const std::vector<Group>& groups);
+std::string serialise_timings(const std::vector<Group>& groups, Purpose purpose);
 
 // These throw Damaged. What they return takes memory in proportion to their input.
 Summary parse_summary(std::string_view bytes);

@@ -59,7 +59,7 @@ void merge_to_root(const transfer::Job& job, const trace::Forms& forms, Share& s
   if (job.rank == 0) return;
   for (const std::string& part :
        {serialise(share.summary), serialise_structure(share.groups, trace::Purpose::merging),
-        serialise_timings(share.groups)}) {
+        serialise_timings(share.groups, trace::Purpose::merging)}) {
     send(job, job.rank - distance, merging_tag, part);
   }
 }

@@ -86,6 +86,12 @@ TEST_CASE("a bad profile or trace path stops the job, and an older trace outlive
   CHECK(shell.run("cat run.trace*").output == "old\n");
 }
 
+TEST_CASE("the stored trace of format 2 lists the same calls", "[command]") {
+  const Ran ran = Shell().run(command + R"(replay "$SOURCE/tests/samples/format2.trace" --print 7 |
+                                           diff - "$SOURCE/tests/samples/format2.rank7")");
+  CHECK((ran.status == 0 && ran.output.empty()));
+}
+
 TEST_CASE("the stored trace of format 1 opens in every command, and its names stay text", "[command]") {
   const Shell shell;
   const std::string trace = R"("$SOURCE/tests/samples/format1.trace" )";

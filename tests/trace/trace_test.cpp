@@ -38,8 +38,8 @@ std::string record(int ranks, const RankProgram& program) {
     for (int rank = 0; rank + distance < ranks; rank += 2 * distance) {
       const std::vector<Group>& later = shares[rank + distance];
       merge(forms, shares[rank],
-            parse_groups(forms, serialise_structure(later, Purpose::merging), serialise_timings(later),
-                         Purpose::merging));
+            parse_groups(forms, serialise_structure(later, Purpose::merging),
+                         serialise_timings(later, Purpose::merging), Purpose::merging));
     }
   }
   return file_start({ranks, 1}) + file_block(shares[0]) + blocks + file_end(count);
@@ -60,7 +60,8 @@ class Saved {
 std::size_t check_expands(int ranks, const RankProgram& program) {
   const std::string bytes = record(ranks, program);
   const Saved saved(bytes);
-  for (int rank = 0; rank<ranks; rank += ranks> 64 ? 37 : 1) {
+  const int step = ranks > 64 ? 37 : 1;
+  for (int rank = 0; rank < ranks; rank += step) {
     Log expanded;
     Calls(saved.path, rank).for_each([&](const Event& event, const Pattern&) { expanded.push_back(event); });
     CAPTURE(ranks, rank);
@@ -136,6 +137,25 @@ TEST_CASE("a regular program's trace grows neither with its steps nor with its r
   CHECK(static_cast<double>(check_expands(1024, steps_on_grid(32, 100))) < 1.3 * few);
 }
 
+TEST_CASE("tags that add a rank or a cell of a skewed grid to a round number merge") {
+  const auto sweeps = [](int side) {
+    return [=](int rank) {
+      const int x = rank % side;
+      const int y = rank / side;
+      Log log;
+      for (int stage = 0; stage < 4; ++stage) {
+        for (const int tag : {10000 + rank, 20000 + (x + y + stage) % side + (side + stage - x) % side * side,
+                              30000 + (y + stage) % side + (side + x - y) % side * side})
+          log.push_back({Call::Send, {{Key::tag, tag}}});
+      }
+      return log;
+    };
+  };
+  const auto few = static_cast<double>(check_expands(16, sweeps(4)));
+  for (const int side : {7, 8, 60})
+    CHECK(static_cast<double>(check_expands(side * side, sweeps(side))) < 1.3 * few);
+}
+
 TEST_CASE("a program that does not fold goes into several segments") {
   const RankProgram irregular = [](int rank) {
     Log log;
@@ -182,7 +202,8 @@ TEST_CASE("damage that gets past the checksum is refused, or still expands") {
     for (int hits = 0; hits <= trial % 2; ++hits)
       damaged[random() % damaged.size()] = static_cast<char>(random() >> trial % 32);
     try {
-      for (const Group& group : parse_groups(forms, damaged, serialise_timings(groups), Purpose::keeping))
+      for (const Group& group :
+           parse_groups(forms, damaged, serialise_timings(groups, Purpose::keeping), Purpose::keeping))
         CHECK(group.program.occurrences(group.events_of(forms, group.ranks.first()).size()).size() ==
               group.events.size());
     } catch (const std::runtime_error&) {
