@@ -3,6 +3,7 @@ project(compmpi VERSION 0.1.0 DESCRIPTION "Transparent compression for MPI progr
 
 option(BUILD_TESTING "Build the tests" ON)
 option(COMPMPI_WERROR "Treat compiler warnings as errors" OFF)
+set(COMPMPI_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
@@ -15,11 +16,24 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${COMPMPI_WERROR}>:-Werror>)
+if(COMPMPI_SANITIZE)
+  add_compile_options(-fsanitize=${COMPMPI_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${COMPMPI_SANITIZE})
+endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # for libraries outside the system's directories
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 include(cmake/FindMPIs.cmake)
+
+function(install_module target)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compmpi INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/compmpi)
+endfunction()
 
 add_subdirectory(codecs)
 add_subdirectory(gpu)
@@ -34,5 +48,4 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
-install(FILES LICENSE README.md DESTINATION share/doc/compmpi)
-install(DIRECTORY docs DESTINATION share/doc/compmpi)
+add_subdirectory(packaging)

@@ -8,6 +8,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "benchmarks/main.hpp"
 #include "benchmarks/unwrapped.hpp"
 #include "gpu/loading.hpp"
 #include "tools/raw_array.hpp"
@@ -175,13 +176,4 @@ void run(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  try {
-    run({argv + 1, argv + argc});
-  } catch (const std::exception& failure) {
-    std::fprintf(stderr, "device: %s\n", failure.what());
-    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  }
-  MPI_Finalize();
-}
+int main(int argc, char** argv) { return run_as_job(argc, argv, run); }

@@ -12,6 +12,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "benchmarks/main.hpp"
 #include "tools/mpi_type.hpp"
 #include "tools/raw_array.hpp"
 
@@ -119,13 +120,4 @@ void run(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  try {
-    run({argv + 1, argv + argc});
-  } catch (const std::exception& failure) {
-    std::fprintf(stderr, "payloads: %s\n", failure.what());
-    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  }
-  MPI_Finalize();
-}
+int main(int argc, char** argv) { return run_as_job(argc, argv, run); }

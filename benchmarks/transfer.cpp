@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "benchmarks/main.hpp"
 #include "tools/mpi_type.hpp"
 #include "tools/raw_array.hpp"
 
@@ -75,13 +76,4 @@ void measure(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  try {
-    measure({argv + 1, argv + argc});
-  } catch (const std::exception& failure) {
-    std::fprintf(stderr, "transfer: %s\n", failure.what());
-    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  }
-  MPI_Finalize();
-}
+int main(int argc, char** argv) { return run_as_job(argc, argv, measure); }

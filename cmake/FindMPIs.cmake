@@ -1,6 +1,7 @@
 # Finds one MPI of each ABI through its compiler wrapper; CMake's own FindMPI handles only one in a build.
 #
-# Sets COMPMPI_MPIS to some of "openmpi" and "mpich". For each: the targets <abi>::headers and <abi>::library,
+# Sets COMPMPI_MPIS to some of "openmpi", "mpich" and "abi", the standard one of MPI 5.
+# For each: the targets <abi>::headers and <abi>::library,
 # and the variables <abi>_LAUNCHER and <abi>_FORTRAN.
 
 set(COMPMPI_MPICC "" CACHE STRING "MPI compiler wrappers to build for (default: those on PATH)")
@@ -18,8 +19,10 @@ function(compmpi_add_mpi wrapper)
   if(NOT header)
     return()
   endif()
-  file(STRINGS ${header} markers REGEX "^#define (OPEN_MPI|MPICH_NAME|MPICH_VERSION) ")
-  if(markers MATCHES "OPEN_MPI")
+  file(STRINGS ${header} markers REGEX "^#define +(OPEN_MPI|MPICH_NAME|MPICH_VERSION) ")
+  if("-lmpi_abi" IN_LIST words)
+    set(abi abi)
+  elseif(markers MATCHES "OPEN_MPI")
     set(abi openmpi)
   elseif(markers)
     set(abi mpich)
@@ -34,16 +37,23 @@ function(compmpi_add_mpi wrapper)
       target_include_directories(${abi}::headers INTERFACE ${directory})
     endif()
   endforeach()
-  target_compile_definitions(${abi}::headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  set(definitions ${words})
+  list(FILTER definitions INCLUDE REGEX "^-DMPI_")
+  target_compile_definitions(${abi}::headers INTERFACE ${definitions} OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   list(FILTER words INCLUDE REGEX "^-(L|l|Wl,|pthread)")
   list(JOIN words " " link_flags)
+  if("-lmpi_abi" IN_LIST words)  # its wrapper leaves the library for the loader to find
+    string(REGEX REPLACE "-L([^ ]+)" "-L\\1 -Wl,-rpath,\\1" link_flags "${link_flags}")
+  endif()
   add_library(${abi}::library INTERFACE IMPORTED)
   target_link_libraries(${abi}::library INTERFACE ${abi}::headers "${link_flags}")
 
   cmake_path(GET wrapper PARENT_PATH directory)
   cmake_path(GET wrapper EXTENSION suffix)
   find_program(launcher NAMES mpiexec${suffix} mpirun${suffix} HINTS ${directory} NO_CACHE)
-  find_program(fortran NAMES mpifort${suffix} HINTS ${directory} NO_DEFAULT_PATH NO_CACHE)
+  if(NOT "-lmpi_abi" IN_LIST words)
+    find_program(fortran NAMES mpifort${suffix} HINTS ${directory} NO_DEFAULT_PATH NO_CACHE)
+  endif()
   set(${abi}_LAUNCHER ${launcher} PARENT_SCOPE)
   set(${abi}_FORTRAN ${fortran} PARENT_SCOPE)
   set(COMPMPI_MPIS ${COMPMPI_MPIS} ${abi} PARENT_SCOPE)
@@ -55,7 +65,7 @@ set(wrappers ${COMPMPI_MPICC})
 if(NOT wrappers)
   # An MPI that the user has put on PATH comes first. Debian's plain names can each point at a different MPI.
   find_program(plain_mpicc mpicc NO_CACHE)
-  set(wrappers mpicc.openmpi mpicc.mpich mpicc)
+  set(wrappers mpicc.openmpi mpicc.mpich mpicc mpicc_abi)
   if(NOT plain_mpicc MATCHES "^(/usr)?/bin/")
     list(PREPEND wrappers mpicc)
   endif()

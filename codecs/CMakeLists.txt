@@ -1,4 +1,3 @@
-find_package(hwy 1.0 REQUIRED)
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 find_path(ZFP_INCLUDE_DIR zfp.h REQUIRED)

@@ -5,22 +5,29 @@ find_program(COMPMPI_HIPCC hipcc HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin
 set(COMPMPI_CUDA_ARCHITECTURES "80;90" CACHE STRING "Newer devices compile the last one's PTX when they start")
 set(COMPMPI_HIP_ARCHITECTURES "gfx908;gfx90a" CACHE STRING "The AMD devices to compile for")
 
-set(source ${CMAKE_CURRENT_SOURCE_DIR}/plugin.cpp)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set(directory ${PROJECT_BINARY_DIR}/lib/compmpi)
-file(GLOB headers CONFIGURE_DEPENDS *.hpp kernels/*.hpp vendors/*.hpp ../codecs/*.hpp ../codecs/block/*.hpp)
 set(COMPMPI_GPUS "")
+
+# add_gpu_module(NAME VENDOR SOURCE [HEADER]...) builds lib/compmpi/NAME-VENDOR.so.
+function(add_gpu_module name vendor source)
+  set(directory ${PROJECT_BINARY_DIR}/lib/compmpi)
+  set(module ${directory}/${name}-${vendor}.so)
+  get_property(compiler GLOBAL PROPERTY ${vendor}_compiler)
+  set(gpu ${PROJECT_SOURCE_DIR}/gpu)
+  file(GLOB headers CONFIGURE_DEPENDS ${gpu}/*.hpp ${gpu}/*/*.hpp ${gpu}/../codecs/*.hpp ${gpu}/../codecs/block/*.hpp)
+  add_custom_command(OUTPUT ${module}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${directory}
+    COMMAND ${compiler} -std=c++20 -O3 -shared -I${PROJECT_SOURCE_DIR}
+      "-DCOMPMPI_VENDOR_HEADER=\"gpu/vendors/${vendor}.hpp\"" ${source} -o ${module}
+    DEPENDS ${source} ${headers} ${ARGN} COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(${name}-${vendor} ALL DEPENDS ${module})
+  install(PROGRAMS ${module} DESTINATION lib/compmpi)
+endfunction()
 
 # add_plugin(VENDOR COMMAND...)
 macro(add_plugin vendor)
-  set(plugin ${directory}/gpu-${vendor}.so)
-  add_custom_command(OUTPUT ${plugin}
-    COMMAND ${CMAKE_COMMAND} -E make_directory ${directory}
-    COMMAND ${ARGN} -std=c++20 -O3 -shared -I${PROJECT_SOURCE_DIR} "-DCOMPMPI_VENDOR_HEADER=\"gpu/vendors/${vendor}.hpp\""
-      ${source} -o ${plugin}
-    DEPENDS ${source} ${headers} COMMAND_EXPAND_LISTS VERBATIM)
-  add_custom_target(gpu-${vendor} ALL DEPENDS ${plugin})
-  install(PROGRAMS ${plugin} DESTINATION lib/compmpi)
+  set_property(GLOBAL PROPERTY ${vendor}_compiler ${ARGN})
+  add_gpu_module(gpu ${vendor} ${CMAKE_CURRENT_SOURCE_DIR}/plugin.cpp)
   list(APPEND COMPMPI_GPUS ${vendor})
   message(STATUS "compmpi: building the ${vendor} plug-in")
 endmacro()

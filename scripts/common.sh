@@ -27,6 +27,13 @@ install_packages() {
   echo "These Debian packages, or your system's equivalents, are needed: ${missing[*]}" >&2
 }
 
+# install_from_conda NAME PACKAGE...: makes $build/conda/NAME, unless it is there.
+install_from_conda() {
+  [[ -d $build/conda/$1/bin ]] && return 0
+  command -v micromamba >/dev/null || { echo "micromamba is needed, to install ${*:2} from conda-forge." >&2 && return 1; }
+  quietly micromamba create --yes --prefix "$build/conda/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 # Shows a command's output only if it fails.
 quietly() {
   local output

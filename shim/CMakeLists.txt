@@ -1,9 +1,9 @@
-# The front is linked as C, so that it needs nothing but libc.
+# The front is linked as C, so that it needs nothing but libc. It is preloaded into any process, so it gets no sanitizer.
 add_library(compmpi SHARED front/discovery.cpp front/front.cpp front/lookups.cpp)
-set_source_files_properties(front/lookups.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")  # for its tail call
-target_compile_options(compmpi PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+set_source_files_properties(front/lookups.cpp PROPERTIES COMPILE_OPTIONS -O2)  # for its tail call
+target_compile_options(compmpi PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-sanitize=all)
 target_link_libraries(compmpi PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-target_link_options(compmpi PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
+target_link_options(compmpi PRIVATE -fno-sanitize=all LINKER:--as-needed LINKER:-z,nodelete)
 set_target_properties(compmpi PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 install(TARGETS compmpi LIBRARY DESTINATION lib)
 
@@ -34,8 +34,7 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_library(backend-${mpi} MODULE ${backend_sources})
   target_link_libraries(backend-${mpi} PRIVATE compmpi_plans compmpi_trace ${mpi}::headers)
   target_link_options(backend-${mpi} PRIVATE
-    -static-libstdc++ LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-  set_target_properties(backend-${mpi} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compmpi
-    INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS backend-${mpi} LIBRARY DESTINATION lib/compmpi)
+    $<$<NOT:$<BOOL:${COMPMPI_SANITIZE}>>:-static-libstdc++> LINKER:--gc-sections
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  install_module(backend-${mpi})
 endforeach()

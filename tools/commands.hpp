@@ -23,7 +23,7 @@ struct TraceOptions {
 };
 
 int run(char** command);
-int info();
+int info(const std::string& mpi);
 int bench(const BenchOptions& options);
 int tune(const TraceOptions& options);
 int report(const TraceOptions& options);
@@ -32,6 +32,10 @@ int replay(const TraceOptions& options);
 // libcompmpi.so of the tree that this program is in, wherever that has been moved.
 inline std::filesystem::path library_path() {
   return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / "libcompmpi.so";
+}
+
+inline std::filesystem::path module_path(const std::string& name) {
+  return library_path().parent_path() / "compmpi" / (name + ".so");
 }
 
 }  // namespace compmpi::tools

@@ -1,7 +1,10 @@
 #include <iostream>
 
 #include "policy/settings.hpp"
+#include "shim/front/abi.hpp"
 #include "tools/commands.hpp"
+#include "tools/hosts.hpp"
+#include "tools/launched.hpp"
 
 namespace compmpi::tools {
 namespace {
@@ -10,14 +13,12 @@ void print_installation() {
   const std::filesystem::path library = library_path();
   std::cout << "compmpi " COMPMPI_VERSION "\nlibrary:     " << library.string()
             << (std::filesystem::exists(library) ? "" : " (missing)") << "\nback ends:  ";
-  for (const std::string abi : {"openmpi", "mpich"}) {
-    if (std::filesystem::exists(library.parent_path() / "compmpi" / ("backend-" + abi + ".so")))
-      std::cout << ' ' << abi;
+  for (const std::string abi : front::abi_names) {
+    if (exists(module_path("backend-" + abi))) std::cout << ' ' << abi;
   }
   std::cout << "\nGPU plug-ins:";
   for (const std::string vendor : {"cuda", "hip"}) {
-    if (std::filesystem::exists(library.parent_path() / "compmpi" / ("gpu-" + vendor + ".so")))
-      std::cout << ' ' << vendor;
+    if (exists(module_path("gpu-" + vendor))) std::cout << ' ' << vendor;
   }
   std::cout << "\nvector unit: " << codecs::vector_unit() << "\ncodecs:     ";
   for (const codecs::Codec* codec : codecs::all_codecs) std::cout << ' ' << codec->name;
@@ -38,13 +39,17 @@ void print_settings(const policy::Environment& environment) {
 
 }  // namespace
 
-int info() {
-  print_installation();
+int info(const std::string& mpi) {
   policy::Environment environment = policy::process_environment();
   policy::add_profile_text(environment);
-  print_settings(environment);
-  std::cout.flush();
   const policy::ParsedSettings parsed = policy::parse_settings(environment);
+  if (!is_launched()) {
+    print_installation();
+    print_settings(environment);
+  } else if (!survey_hosts(mpi, parsed.settings)) {
+    return EXIT_SUCCESS;  // only rank 0's settings count
+  }
+  std::cout.flush();
   for (const std::string& warning : parsed.warnings) std::cerr << "compmpi: warning: " << warning << '\n';
   if (!parsed.error.empty()) throw std::runtime_error(parsed.error);
   return EXIT_SUCCESS;

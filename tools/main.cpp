@@ -22,7 +22,8 @@ int dispatch(int argc, char** argv) {
       ->add_option("PROGRAM", command, "The program, then its arguments")
       ->required();
 
-  const CLI::App* info_command = app.add_subcommand("info", "Show the installation and every setting");
+  CLI::App* info_command =
+      app.add_subcommand("info", "Show the installation and every setting; under mpirun, check each host");
 
   BenchOptions options;
   CLI::App* bench_command = app.add_subcommand("bench", "Time every codec on raw arrays");
@@ -51,10 +52,11 @@ int dispatch(int argc, char** argv) {
       trace_command("replay", "Repeat a recorded job's communication: mpirun -n 64 compmpi replay TRACE");
   replay_command->add_option("-p,--print", traced.printed_rank,
                              "List this rank's calls instead, with no mpirun");
-  replay_command->add_option("--mpi", traced.mpi, "openmpi or mpich (default: the launcher's)");
+  for (CLI::App* some : {info_command, replay_command})
+    some->add_option("--mpi", traced.mpi, "openmpi, mpich or abi (default: the launcher's)");
 
   CLI11_PARSE(app, argc, argv);
-  if (info_command->parsed()) return info();
+  if (info_command->parsed()) return info(traced.mpi);
   if (bench_command->parsed()) return bench(options);
   if (report_command->parsed()) return report(traced);
   if (tune_command->parsed()) return tune(traced);

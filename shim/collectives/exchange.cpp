@@ -184,7 +184,7 @@ int Exchange::run_whole(const Choice& choice) {
   if (blocking() && !is(Collective::neighbor))
     return run_fastest(team_, choice, std::array{Algorithm::direct}, ours);
   // A direct allgather crosses a link once for each rank behind it.
-  const bool wasteful = is(Collective::allgather) && mpi::iallgather_forwards &&
+  const bool wasteful = is(Collective::allgather) && mpi::iallgather_forwards() &&
                         team_.placement_for(call_.collective)->largest_node() > 1;
   if (wasteful && !insisted_on(call_.collective)) return choice.leave_to_library();
   return run_as(team_, choice, Algorithm::direct, ours);

@@ -9,12 +9,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "shim/front/abi.hpp"
 #include "shim/front/lookups.hpp"
 
 namespace compmpi::front {
 namespace {
-
-constexpr const char* landmark = "PMPI_Get_library_version";
 
 const char* file_holding(void* address) {
   Dl_info info{};
@@ -33,17 +32,6 @@ void warn(const char* problem, const char* detail) {
   if (!is_first_rank()) return;
   std::fprintf(stderr, "compmpi: warning: %s (%.*s); running without compression\n", problem,
                static_cast<int>(std::strcspn(detail, "\n")), detail);
-}
-
-const char* abi_of(void* mpi_library, const char* path, const char* version) {
-  if (std::strstr(path, "libmpi_abi") != nullptr) return nullptr;  // gives its vendor's version string
-  if (std::strstr(version, "Open MPI") != nullptr &&
-      plain_dlsym(mpi_library, "ompi_mpi_comm_world") != nullptr)
-    return "openmpi";
-  for (const char* relative : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
-    if (std::strstr(version, relative) != nullptr) return "mpich";
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -65,10 +53,10 @@ void* find_mpi_library() {
 Attach* load_back_end(void* mpi_library) {
   void* get_version = plain_dlsym(mpi_library, landmark);
   const char* mpi_path = file_holding(get_version);
-  static std::array<char, 16384> version;  // twice any MPI's MPI_MAX_LIBRARY_VERSION_STRING
+  static VersionText version;
   int length = 0;
-  reinterpret_cast<int (*)(char*, int*)>(get_version)(version.data(), &length);
-  const char* abi = abi_of(mpi_library, mpi_path, version.data());
+  reinterpret_cast<GetVersion*>(get_version)(version.data(), &length);
+  const char* abi = abi_of(mpi_path, version.data(), plain_dlsym(mpi_library, open_mpi_handle) != nullptr);
   if (abi == nullptr) {
     warn("this MPI library is not one that compmpi knows", version.data());
     return nullptr;

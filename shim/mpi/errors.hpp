@@ -4,17 +4,13 @@
 #include <array>
 #include <string>
 
-#include "shim/mpi/native.hpp"
+#include "shim/mpi/version.hpp"
 
 namespace compmpi::mpi {
 
 // MPICH reports a request's failure to MPI_COMM_WORLD or MPI_COMM_SELF rather than to its communicator, and
 // does so on every look at it. Open MPI tells the communicator, once.
-#ifdef OPEN_MPI
-constexpr bool misdirects_request_errors = false;
-#else
-constexpr bool misdirects_request_errors = true;
-#endif
+inline bool misdirects_request_errors() { return !is_open_mpi(); }
 
 inline int raise(MPI_Comm comm, int error) {
   PMPI_Comm_call_errhandler(comm, error);
@@ -33,7 +29,7 @@ int error_saying(const std::string& text, Keep keep);
 class QuietErrors {
  public:
   explicit QuietErrors(MPI_Comm comm) {
-    if constexpr (misdirects_request_errors) silence(comm);
+    if (misdirects_request_errors()) silence(comm);
   }
   ~QuietErrors() {
     if (count_ > 0) restore();

@@ -3,16 +3,12 @@
 
 #include <array>
 
-#include "shim/mpi/native.hpp"
+#include "shim/mpi/version.hpp"
 
 namespace compmpi::mpi {
 
 // Whether the library's nonblocking allgather passes blocks on from rank to rank, or sends each to all.
-#ifdef OPEN_MPI
-constexpr bool iallgather_forwards = false;
-#else
-constexpr bool iallgather_forwards = true;
-#endif
+inline bool iallgather_forwards() { return !is_open_mpi(); }
 
 // In which order a neighbourhood alltoall posts its receives. That shows when a neighbour is listed twice, as
 // on a periodic grid two ranks wide, and it differs even among the calls of one library.

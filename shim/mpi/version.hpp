@@ -14,4 +14,16 @@ inline bool version_mentions(std::string_view word) {
   return version.find(word) != std::string::npos;
 }
 
+// The standard ABI's header does not tell whose library it is.
+inline bool is_open_mpi() {
+#if defined(OPEN_MPI)
+  return true;
+#elif defined(MPICH_VERSION)
+  return false;
+#else
+  static const bool says_so = version_mentions("Open MPI");
+  return says_so;
+#endif
+}
+
 }  // namespace compmpi::mpi

@@ -82,7 +82,7 @@ int Completion::run() {
   if (error_ != MPI_SUCCESS &&
       (ours_.size() < masked_.size() || std::ranges::any_of(ours_, may_swallow_head)))
     after_failed_receive(error_, has_many_statuses() ? MPI_STATUS_IGNORE : statuses_);
-  if (error_ != MPI_SUCCESS && blocking_on_ != MPI_COMM_NULL && mpi::misdirects_request_errors)
+  if (error_ != MPI_SUCCESS && blocking_on_ != MPI_COMM_NULL && mpi::misdirects_request_errors())
     mpi::raise(blocking_on_, error_);
   operations_.finish_matched_orphans();
   return conclude();

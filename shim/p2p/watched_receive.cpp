@@ -57,7 +57,15 @@ void WatchedReceive::completed(const MPI_Status& status, int error) {
   int cancelled = 0;
   if (error == MPI_SUCCESS) PMPI_Test_cancelled(&status, &cancelled);
   if (error != MPI_SUCCESS || cancelled != 0) return;
+  try {
+    take(status);
+  } catch (
+      const std::bad_alloc&) {  // some other call may be looking, and this one must not pass for a success
+    error_ = MPI_ERR_NO_MEM;
+  }
+}
 
+void WatchedReceive::take(const MPI_Status& status) {
   transfer::Channel& channel = engine->channel;
   const std::size_t bytes = mpi::received_bytes(status);
   std::size_t& in_a_row = engine->operations.plain_receives_in_a_row;

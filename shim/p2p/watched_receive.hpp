@@ -39,6 +39,7 @@ class WatchedReceive final : public Operation {
 
  private:
   void take_head(const Peer& peer, const Stream& stream, Bytes head);
+  void take(const MPI_Status& status);
   void take_plain(std::size_t bytes);
 
   CommunicatorRef communicator_;

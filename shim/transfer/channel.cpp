@@ -1,17 +1,14 @@
 #include "shim/transfer/channel.hpp"
 
 #include "shim/mpi/sizes.hpp"
+#include "shim/mpi/version.hpp"
 #include "shim/transfer/outgoing.hpp"
 
 namespace compmpi::transfer {
 namespace {
 
 // Just under what each MPI library sends eagerly over TCP, where it matters most.
-#ifdef OPEN_MPI
-constexpr std::size_t eager_bytes = 60 * KiB;
-#else
-constexpr std::size_t eager_bytes = 17 * KiB;
-#endif
+std::size_t eager_bytes() { return (mpi::is_open_mpi() ? 60 : 17) * KiB; }
 
 // The budget is shared out: three quarters for sends and snapshots, of which the snapshots get at most half;
 // an eighth for receives; and the rest, with half of what the first leave unused, for idle buffers.
@@ -27,7 +24,7 @@ Channel::Channel(Job settled)
       gpus(job.settings),
       snapshots(sending_budget(job) / 4,
                 [this](std::size_t bytes) { return std::shared_ptr<std::byte>(pool.try_take(bytes)); }),
-      policy(job.settings, eager_bytes, snapshots) {
+      policy(job.settings, eager_bytes(), snapshots) {
   pool.keep_at_most(idle_budget(job, 0));
 }
 

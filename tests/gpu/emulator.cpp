@@ -175,6 +175,8 @@ std::optional<Context> context_of(const void* address) {
   return context_numbered(static_cast<int>(bits_of(address) >> device_tag_shift) - 1);
 }
 
+int device_count() { return test::emulated_devices; }
+
 std::optional<Context> context_numbered(int number) {
   return number >= 0 && number < test::emulated_devices ? std::optional(number) : std::nullopt;
 }

@@ -48,6 +48,7 @@ T* reach(T* address) {
 }
 
 using Context = int;
+int device_count();
 std::optional<Context> context_of(const void* address);
 std::optional<Context> context_numbered(int number);
 

@@ -1,16 +1,8 @@
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(job_tests ../support/main.cpp command_test.cpp guided_test.cpp preload_test.cpp shell.cpp)
+add_executable(job_tests ../support/main.cpp cluster_test.cpp command_test.cpp faults_test.cpp guided_test.cpp
+  languages_test.cpp package_test.cpp preload_test.cpp shell.cpp solver_test.cpp)
 target_link_libraries(job_tests PRIVATE test_runner nlohmann_json::nlohmann_json)
-
-# add_job_test(NAME MPI FILTER [COMMAND_PREFIX]...)
-function(add_job_test name mpi filter)
-  add_test(NAME ${name} COMMAND ${ARGN} $<TARGET_FILE:job_tests> ${filter})
-  set(variables MPI=${mpi} LAUNCHER=${${mpi}_LAUNCHER} SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR}
-    PROGRAMS=${CMAKE_CURRENT_BINARY_DIR} CMAKE=${CMAKE_COMMAND})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${job_environment};${variables}" TIMEOUT 300 PROCESSORS 2
-    SKIP_RETURN_CODE 77)
-endfunction()
 
 add_job_test(command none "[command]")
 add_executable(plug_in_host programs/plug_in_host.cpp)
@@ -20,6 +12,20 @@ target_link_libraries(plug_in_host PRIVATE ${CMAKE_DL_LIBS})
 file(CONFIGURE OUTPUT mock_gpu_runtime.c CONTENT "int mock_gpu_runtime;\n")
 add_library(mock_gpu_runtime MODULE ${CMAKE_CURRENT_BINARY_DIR}/mock_gpu_runtime.c)
 set_target_properties(mock_gpu_runtime PROPERTIES OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY mock)
+
+add_library(scarce_memory MODULE programs/scarce_memory.cpp)
+target_link_libraries(scarce_memory PRIVATE ${CMAKE_DL_LIBS})
+
+# What does not depend on the MPI runs under the first.
+list(GET COMPMPI_MPIS 0 first_mpi)
+add_job_test(solver ${first_mpi} "[solver]")
+if(NOT COMPMPI_SANITIZE)  # these mix in programs that have no sanitizer's runtime, or replace its allocator
+  add_job_test(packages ${first_mpi} "[packages]")
+  add_job_test(scarce_memory ${first_mpi} "[scarce_memory]")
+  find_program(COMPMPI_PYTHON python3 HINTS /usr/bin DOC "A Python whose mpi4py was built for the first MPI")
+  add_job_test(python ${first_mpi} "[python]" PYTHON=${COMPMPI_PYTHON}
+    sh -c "\"$PYTHON\" -c 'import mpi4py' || exit 77 && exec \"$@\"" sh)
+endif()
 
 find_program(FORTRAN_COMPILER gfortran)
 
@@ -40,11 +46,14 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   target_link_libraries(logged-${mpi} PRIVATE ${mpi}::library)
 
   add_job_test(${mpi}.jobs ${mpi} "[mpi]")
+  if(mpi STREQUAL abi)  # the commands and scripts below take their MPI from the launcher, whose own ABI is another
+    continue()
+  endif()
   add_job_test(${mpi}.guided ${mpi} "[guided]")
   add_job_test(${mpi}.cluster ${mpi} "[cluster]"
     sh -c "\"$SOURCE/scripts/cluster\" --check || exit 77 && exec \"$@\"" sh)
 
-  if(NOT FORTRAN_COMPILER OR NOT ${mpi}_FORTRAN)
+  if(NOT FORTRAN_COMPILER OR NOT ${mpi}_FORTRAN OR COMPMPI_SANITIZE)
     message(STATUS "compmpi: no Fortran compiler, so no Fortran tests for ${mpi}")
     continue()
   endif()

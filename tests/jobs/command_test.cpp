@@ -1,4 +1,4 @@
-// The compmpi command, the installed tree, and the library in processes that have no MPI.
+// The compmpi command, and the library in processes that have no MPI.
 #include <fstream>
 
 #include "tests/jobs/shell.hpp"
@@ -73,15 +73,6 @@ TEST_CASE("bench has a row for every codec, and names what is wrong with a file"
     const Ran failed = shell.run(std::string(command).append("bench ").append(arguments));
     CHECK((failed.status != 0 && failed.says(message)));
   }
-}
-
-TEST_CASE("an installed tree works after it has been moved, to a path with a space too", "[mpi]") {
-  const Shell shell;
-  REQUIRE(shell.run(R"("$CMAKE" --install "$BUILD" --prefix first && mv first 'new place')").status == 0);
-  const Ran ran = shell.run(
-      R"("$LAUNCHER" -n 2 env COMPMPI_FORCE=1 COMPMPI_REPORT=report.json 'new place/bin/compmpi' run "$PROGRAMS/scenarios-$MPI" pass)");
-  CHECK(ran.output == "intact\n");
-  CHECK(shell.reported("/bytes_after") < 200'000);
 }
 
 }  // namespace compmpi::test

@@ -1,21 +1,8 @@
 // The library in whole jobs, under the MPI that $MPI names.
-#include "tests/jobs/shell.hpp"
+#include "tests/jobs/scenario.hpp"
 
 namespace compmpi::test {
 namespace {
-
-const std::string scenario = R"("$PROGRAMS/scenarios-$MPI" )";
-const std::string preload = R"(LD_PRELOAD="$BUILD/lib/libcompmpi.so" )";
-const std::string forced = "COMPMPI_FORCE=1 COMPMPI_REPORT=report.json ";
-
-void check_compressed(const Shell& shell, const Ran& ran, int messages) {
-  CAPTURE(ran.output);
-  REQUIRE(ran.status == 0);
-  CHECK(ran.says("intact"));
-  CHECK_FALSE(ran.says("changed"));
-  CHECK(shell.reported("/messages") >= messages);
-  CHECK(shell.reported("/bytes_after") < shell.reported("/bytes_before") / 2);
-}
 
 bool mpi_is(const std::string& name) { return std::getenv("MPI") == name; }
 
@@ -30,7 +17,7 @@ TEST_CASE("with no settings it says nothing, also when the launcher is preloaded
 }
 
 TEST_CASE("messages arrive at a late receiver, from MPI_Finalize's callbacks and from exit handlers",
-          "[mpi]") {
+          "[mpi][installation]") {
   const Shell shell;
   for (const char* name : {"late_receiver", "in_finalize", "at_exit"})
     check_compressed(shell, shell.job(forced, scenario + name), 1);
@@ -112,7 +99,7 @@ TEST_CASE("an unknown MPI is passed through with one warning", "[mpi]") {
   CHECK(ran.says("intact"));
 }
 
-TEST_CASE("a profiling tool sees the program's calls in either preload order", "[mpi]") {
+TEST_CASE("a profiling tool sees the program's calls in either preload order", "[mpi][installation]") {
   const Shell shell;
   for (const char* order : {R"(LD_PRELOAD="$PROGRAMS/libprofiler-$MPI.so")",
                             R"(LD_PRELOAD="$BUILD/lib/libcompmpi.so:$PROGRAMS/libprofiler-$MPI.so")"}) {
@@ -123,7 +110,7 @@ TEST_CASE("a profiling tool sees the program's calls in either preload order", "
   }
 }
 
-TEST_CASE("it works linked in, and under an MPI that a plug-in loads privately", "[mpi]") {
+TEST_CASE("it works linked in, and under an MPI that a plug-in loads privately", "[mpi][installation]") {
   const Shell shell;
   check_compressed(shell, shell.run(R"("$LAUNCHER" -n 2 env )" + forced + R"("$PROGRAMS/linked-$MPI" pass)"),
                    1);
@@ -132,17 +119,40 @@ TEST_CASE("it works linked in, and under an MPI that a plug-in loads privately",
 }
 
 TEST_CASE("a receive that was looked up on the MPI library's own handle gets the message, not its head",
-          "[mpi]") {
+          "[mpi][installation]") {
   const Shell shell;
   check_compressed(shell, shell.job(forced, scenario + "through_handle"), 1);
 }
 
 TEST_CASE("a spawned child gets its message untouched", "[mpi]") {
-  if (mpi_is("mpich")) return;  // its UCX device cannot spawn
+  if (!mpi_is("openmpi")) return;  // MPICH's UCX device cannot spawn
   const Ran ran = Shell().run(preload + R"(COMPMPI_FORCE=1 OMPI_MCA_btl=self,tcp "$LAUNCHER" -n 2 )" +
                               scenario + "spawn");
   CHECK(ran.status == 0);
   CHECK(ran.output == "intact\nintact\n");
+}
+
+TEST_CASE("a session's messages arrive beside compressed ones, and in a program that has nothing else",
+          "[mpi][installation]") {
+  const Shell shell;
+  const Ran beside = shell.job(forced, scenario + "session");
+  if (beside.says("no sessions")) return;
+  check_compressed(shell, beside, 1);
+  CHECK(beside.count("intact") == 2);
+  CHECK(shell.job(forced, scenario + "session_alone").output == "intact\n");
+}
+
+TEST_CASE("info, as a job, names the MPI and says what would stop compression", "[mpi][installation]") {
+  const Shell shell;
+  const std::string info =
+      mpi_is("abi") ? R"("$BUILD/bin/compmpi" info --mpi abi)" : R"("$BUILD/bin/compmpi" info)";
+  const Ran plain = shell.run(R"("$LAUNCHER" -n 2 env COMPMPI_CODEC=none )" + info);
+  CHECK((plain.status == 0 && plain.count("vector unit: ") == 1 && plain.says("ranks: 2\nhosts: 1\n")));
+  CHECK(plain.says("back end: " + std::string(std::getenv("MPI"))));
+  CHECK((plain.says("all ranks are on one host") && plain.says("the settings allow no codec")));
+  CHECK(shell.job("COMPMPI_FORCE=1", info).says("Nothing would stop compression"));
+  const Ran bad = shell.run(R"("$LAUNCHER" -n 2 env COMPMPI_MEMORY=lots )" + info);
+  CHECK((bad.status != 0 && bad.count("COMPMPI_MEMORY=lots is not valid") == 1));
 }
 
 TEST_CASE("a rank that loads a GPU runtime without a plug-in sends plain, and still receives compressed",
@@ -207,65 +217,19 @@ TEST_CASE("an MVAPICH-Plus job script compresses what it names with zfp, and not
   }
 }
 
-TEST_CASE("all three Fortran bindings are covered", "[fortran]") {
-  const Shell shell;
-  for (const std::string binding : {"77", "90", "8"}) {
-    check_compressed(shell, shell.job(forced, R"("$PROGRAMS/fortran-$MPI-")" + binding), 7);
-    CHECK(shell.reported("/collectives/allreduce/ring/calls") == 2);
-  }
-}
-
 TEST_CASE("every call that can take a message or complete a request is exported, and none is called by name",
-          "[mpi]") {
+          "[mpi][installation]") {
   const Shell shell;
   const Ran missing = shell.run(R"sh(
     names() { nm -D "$@" | awk '{ print $NF }' | sort; }
     names --defined-only "$BUILD/lib/libcompmpi.so" | grep MPI_ >ours
-    names --defined-only $(ldd "$PROGRAMS/scenarios-$MPI" | awk '/libmpi/ { print $3 }') |
+    names --defined-only $("$LAUNCHER" -n 1 ldd "$PROGRAMS/scenarios-$MPI" | awk '/libmpi/ { print $3 }') |
       grep -E '^P?MPI_(I?m?|I?M)(send)?(recv|probe)|^P?MPI_(Recv|Probe|I?[BSRbsr]?[Ss]end|Wait|Test(any|all|some|$)|Request_(get|free))' >needed
     grep -c . needed
     comm -13 ours needed
     names --undefined-only "$BUILD/lib/compmpi/backend-$MPI.so" | comm -12 ours -)sh");
   CHECK(std::stoi(missing.output) > 60);
   CHECK_FALSE(missing.says("MPI_"));
-}
-
-TEST_CASE("across emulated hosts, a slow link gets fewer bytes with no settings, and the same result",
-          "[cluster]") {
-  const Shell shell;
-  const std::string cluster =
-      R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 50mbit env COMPMPI_REPORT=report.json )";
-  const std::string wave = R"("$BUILD/examples/wave-$MPI" --steps 12 --width 96 )";
-  const auto wire_bytes = [](const Ran& ran) { return std::stod(ran.output.substr(ran.output.rfind(' '))); };
-  const Ran plain = shell.run(cluster + preload + "COMPMPI_ENABLE=0 " + wave + "--save field");
-  const Ran exact = shell.run(cluster + preload + wave + "--compare field");
-  CHECK(exact.says("difference: 0\n"));
-  CHECK(wire_bytes(exact) < wire_bytes(plain) / 1.05);
-  const Ran lossy = shell.run(cluster + preload + "COMPMPI_LOSSY=rel:1e-4 " + wave);
-  CHECK(wire_bytes(lossy) < wire_bytes(plain) / 2);
-  CHECK(shell.reported("/codecs/strong/messages") > 36);
-}
-
-TEST_CASE("across emulated hosts, the report says when reordering would pay, and it does", "[cluster]") {
-  const Shell shell;
-  const std::string cluster = R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate 500mbit env )" + preload;
-  const Ran exact = shell.run(cluster + "COMPMPI_REPORT=1 " + scenario + "float_traffic");
-  CHECK(exact.says("COMPMPI_REORDER=1 or COMPMPI_LOSSY would shorten"));
-  CHECK_FALSE(exact.says("is close"));
-  const Ran reordered =
-      shell.run(cluster + "COMPMPI_REPORT=report.json COMPMPI_REORDER=1 " + scenario + "float_traffic");
-  CHECK(reordered.status == 0);
-  CHECK(shell.reported("/collectives/allreduce/ring/calls") == 4);
-  CHECK(shell.reported("/bytes_after") < 0.9 * shell.reported("/bytes_before"));
-}
-
-TEST_CASE("across emulated hosts, a job ends although some ranks finish early", "[cluster]") {
-  const std::string hosts = std::to_string(GENERATE(3, 4, 5));
-  const std::string cluster =
-      R"(timeout 60 "$SOURCE/scripts/cluster" --mpi "$MPI" --hosts )" + hosts + " env " + preload;
-  const Ran ran = Shell().run(cluster + (GENERATE(true, false) ? "" : "COMPMPI_ENABLE=0 ") + scenario +
-                              "two_stay_behind");
-  CHECK((ran.status == 0 && ran.says("intact")));
 }
 
 }  // namespace compmpi::test

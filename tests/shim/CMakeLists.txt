@@ -1,14 +1,4 @@
-# add_mpi_test(MPI NAME RANKS FILTER [VARIABLE=VALUE]...) runs the tests of ${suite} that FILTER selects.
-function(add_mpi_test mpi name ranks filter)
-  add_test(NAME ${mpi}.${name}
-    COMMAND ${${mpi}_LAUNCHER} -n ${ranks} env ${ARGN} $<TARGET_FILE:${suite}_tests-${mpi}> ${filter})
-  set_tests_properties(${mpi}.${name} PROPERTIES ENVIRONMENT "${job_environment}" TIMEOUT 90 PROCESSORS 2)
-endfunction()
-
 set(suite shim)
-set(forced LD_PRELOAD=$<TARGET_FILE:compmpi> COMPMPI_FORCE=1 COMPMPI_MIN_SIZE=0)
-set(tiny COMPMPI_TEST_HEAD=96 COMPMPI_TEST_CHUNK=4K COMPMPI_TEST_LINGER=0)
-set(usual "~[alone]~[lossy]~[threads]~[history]")
 set(strong ${forced} COMPMPI_CODEC=strong)  # a choice by timing would make tests of its ratio unsteady
 set(openmpi_own_faults "~[truncation]")  # with threads, Open MPI 4.1 can hang on a truncated message
 
@@ -34,7 +24,7 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_mpi_test(${mpi} history 2 "[history]~[threads]" ${strong})
   add_mpi_test(${mpi} history_threads 2 "[history]~[truncation]" ${strong} ${tiny} TEST_THREADS=1)
   add_mpi_test(${mpi} lossy 2 "[lossy]" ${forced} COMPMPI_LOSSY=rel:1e-3)
-  add_mpi_test(${mpi} limits 2 "[alone]" ${forced} COMPMPI_MEMORY=8M)
+  add_mpi_test(${mpi} limits 2 "[alone]$<$<BOOL:${COMPMPI_SANITIZE}>:~[memory]~[giant]>" ${forced} COMPMPI_MEMORY=8M)
 endforeach()
 
 if(openmpi IN_LIST COMPMPI_MPIS)

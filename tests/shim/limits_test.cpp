@@ -6,15 +6,17 @@
 namespace compmpi::test {
 namespace {
 
-std::size_t peak_resident_bytes() {
+std::size_t resident_bytes(const std::string& field) {
   std::ifstream status("/proc/self/status");
   std::string word;
-  while (status >> word && word != "VmHWM:") {
+  while (status >> word && word != field) {
   }
   std::size_t kibibytes = 0;
   status >> kibibytes;
   return kibibytes * KiB;
 }
+
+std::size_t peak_resident_bytes() { return resident_bytes("VmHWM:"); }
 
 // Half random, so that compressed messages still take room.
 Data half_random(std::size_t bytes) {
@@ -123,6 +125,25 @@ TEST_CASE("a long message and many short ones pass through a little memory", "[o
     if (rank_in() == 1) MPI_Recv(data.data(), count, MPI_INT, 0, i, WORLD, MPI_STATUS_IGNORE);
   }
   CHECK(peak_resident_bytes() < before + 20 * MiB);
+}
+
+TEST_CASE("a million compressed messages leave memory flat", "[ours][alone][memory]") {
+  constexpr int messages = 1'000'000;
+  constexpr int count = 400;
+  const Data source = compressible_bytes(4 * (messages + count), 1);
+  Data data(4 * count);
+  const ExpectCompressed expect(messages * 9 / 10);
+  std::size_t after_a_tenth = 0;
+  int wrong = 0;
+  for (int i = 0; i < messages; ++i) {
+    const std::byte* sent = &source[4 * i];
+    if (rank_in() == 0) (i % 64 == 0 ? MPI_Ssend : MPI_Send)(sent, count, MPI_INT, 1, i % 30000, WORLD);
+    if (rank_in() == 1) MPI_Recv(data.data(), count, MPI_INT, 0, i % 30000, WORLD, MPI_STATUS_IGNORE);
+    wrong += rank_in() == 1 && !std::equal(data.begin(), data.end(), sent);
+    if (i == messages / 10) after_a_tenth = resident_bytes("VmRSS:");
+  }
+  CHECK(wrong == 0);
+  CHECK(resident_bytes("VmRSS:") < after_a_tenth + MiB);
 }
 
 TEST_CASE("messages past 2 GiB and 4 GiB arrive, by large-count calls or by datatype",

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -100,6 +101,42 @@ void spawn() {
   MPI_Comm_disconnect(&other);
 }
 
+// By name, as a program built against an older header can meet a library that has them.
+void through_session() {
+  const auto call = [](const char* name, auto... arguments) {
+    reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
+  };
+  if (dlsym(RTLD_DEFAULT, "MPI_Session_init") == nullptr) return static_cast<void>(std::puts("no sessions"));
+  MPI_Comm session{};  // handles are of one size within an ABI
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Group group = MPI_GROUP_NULL;
+  call("MPI_Session_init", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  call("MPI_Group_from_session_pset", session, "mpi://WORLD", &group);
+  call("MPI_Comm_create_from_group", group, "scenario", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Comm_rank(comm, &rank);
+  rank == 0 ? send(1, comm) : receive(0, comm);
+  MPI_Group_free(&group);
+  MPI_Comm_free(&comm);
+  call("MPI_Session_finalize", &session);
+}
+
+// The rank that the next argument names is killed once the first part of a long message has arrived or left.
+void killed() {
+  constexpr int long_bytes = 40'000'000;
+  const Data data = rank == 0 ? compressible_bytes(long_bytes, 1) : Data(long_bytes);
+  const GuardedBytes buffer(data, GuardedBytes::Against::start);
+  pass();
+  if (rank == std::atoi(arguments[2])) {
+    std::signal(SIGSEGV, [](int) { std::raise(SIGKILL); });
+    mprotect(buffer.bytes().data() + 16 * compmpi::MiB, 16 * compmpi::MiB, PROT_NONE);
+  }
+  if (rank == 0) MPI_Send(buffer.bytes().data(), long_bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+  if (rank == 1)
+    MPI_Recv(buffer.bytes().data(), long_bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Barrier(MPI_COMM_WORLD);
+  std::puts("survived");
+}
+
 // Rank 1 loads the library that the next argument names, between two messages each way.
 void load_library() {
   for (int round = 0; round < 2; ++round) {
@@ -164,8 +201,11 @@ extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv
                                                        {"at_exit", at_exit},
                                                        {"two_stay_behind", two_stay_behind},
                                                        {"spawn", spawn},
+                                                       {"session", [] { pass(), through_session(); }},
+                                                       {"killed", killed},
                                                        {"load_library", load_library}};
   arguments = argv;
+  if (argv[1] == std::string("session_alone")) return through_session(), EXIT_SUCCESS;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   scenarios.at(argv[1])();

@@ -6,7 +6,7 @@
 #include <deque>
 #include <memory>
 
-#include "tools/player/filler.hpp"
+#include "tools/job/filler.hpp"
 #include "trace/file.hpp"
 
 namespace compmpi::tools {

@@ -1,9 +1,9 @@
-// What `compmpi replay TRACE` becomes under a launcher.
 #include <malloc.h>
 
 #include <cstdio>
 
-#include "tools/player/player.hpp"
+#include "tools/job/entries.hpp"
+#include "tools/job/player.hpp"
 
 namespace {
 
@@ -42,16 +42,15 @@ void replay(const std::string& path, int rank) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+void compmpi_replay(const char* trace_path) {
   // Programs reuse their buffers, and fresh pages would take longer than the messages.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
-  MPI_Init(&argc, &argv);
+  MPI_Init(nullptr, nullptr);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   try {
-    if (argc != 2) throw std::runtime_error("usage: compmpi replay TRACE");
-    replay(argv[1], rank);
+    replay(trace_path, rank);
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "compmpi: error: %s\n", failure.what());
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);

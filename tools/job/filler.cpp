@@ -1,4 +1,4 @@
-#include "tools/player/filler.hpp"
+#include "tools/job/filler.hpp"
 
 #include <cmath>
 

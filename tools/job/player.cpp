@@ -1,4 +1,4 @@
-#include "tools/player/player.hpp"
+#include "tools/job/player.hpp"
 
 #include <climits>
 #include <utility>

@@ -1,0 +1,40 @@
+install(FILES ../CHANGELOG.md ../LICENSE ../README.md DESTINATION share/doc/compmpi)
+install(DIRECTORY ../docs DESTINATION share/doc/compmpi)
+install(FILES modulefile DESTINATION share/modulefiles/compmpi RENAME ${PROJECT_VERSION})
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(compmpi-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES compmpi-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/compmpi-config-version.cmake DESTINATION lib/cmake/compmpi)
+
+# Few systems have Highway, so the tarball carries it.
+get_target_property(highway_kind hwy::hwy TYPE)
+if(highway_kind STREQUAL SHARED_LIBRARY)
+  install(IMPORTED_RUNTIME_ARTIFACTS hwy::hwy LIBRARY DESTINATION lib/compmpi COMPONENT highway EXCLUDE_FROM_ALL)
+  install(FILES /usr/share/doc/libhwy1/copyright DESTINATION share/doc/compmpi RENAME LICENSE.highway
+    OPTIONAL COMPONENT highway EXCLUDE_FROM_ALL)
+endif()
+
+set(CPACK_GENERATOR TGZ)
+find_program(DPKG dpkg)
+if(DPKG)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/generators.cmake)
+set(CPACK_PACKAGE_FILE_NAME compmpi-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The compmpi developers")
+set(CPACK_PACKAGE_DESCRIPTION "Preloaded into an MPI program, it compresses messages and collectives where that saves time.")
+set(CPACK_STRIP_FILES ON)
+
+# Listed here because dpkg-shlibdeps would add every MPI and GPU runtime, of which a host needs at most its own.
+execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE libc)
+string(REGEX MATCH "[0-9.]+" libc "${libc}")
+string(REGEX MATCH "[0-9]+" gcc ${CMAKE_CXX_COMPILER_VERSION})
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(gcc 12)
+endif()
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${libc}), libstdc++6 (>= ${gcc}), libhwy1, liblz4-1, libzstd1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libzfp1)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich")
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+include(CPack)

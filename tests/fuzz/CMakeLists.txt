@@ -1,0 +1,10 @@
+# Only scripts/fuzz links these. Other builds keep them compiling.
+foreach(target chunk trace)
+  if(COMPMPI_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-${target} ${target}.cpp)
+    target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${target} OBJECT ${target}.cpp)
+  endif()
+  target_link_libraries(fuzz-${target} PRIVATE compmpi_trace)
+endforeach()
