@@ -1,4 +1,4 @@
-foreach(mpi IN LISTS COMPMPI_MPIS)
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   foreach(benchmark calls device overhead payloads start_up transfer)
     add_executable(${benchmark}-${mpi} ${benchmark}.cpp)
     target_link_libraries(${benchmark}-${mpi} PRIVATE compmpi_raw_array ${mpi}::library ${CMAKE_DL_LIBS})

@@ -82,6 +82,12 @@ if(NOT COMPMPI_MPIS)
   message(FATAL_ERROR "No Open MPI or MPICH found. Put its mpicc on PATH, or set COMPMPI_MPICC.")
 endif()
 
+# Beside a vendor's own ABI, the standard one gets only its modules and the main tests.
+set(COMPMPI_MAIN_MPIS ${COMPMPI_MPIS})
+if(NOT COMPMPI_MPIS STREQUAL "abi")
+  list(REMOVE_ITEM COMPMPI_MAIN_MPIS abi)
+endif()
+
 # For the scripts: each MPI's name and launcher.
 file(WRITE ${PROJECT_BINARY_DIR}/mpis.txt "")
 foreach(mpi IN LISTS COMPMPI_MPIS)

@@ -1,4 +1,4 @@
-foreach(mpi IN LISTS COMPMPI_MPIS)
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   foreach(example sort wave weights)
     add_executable(${example}-${mpi} ${example}.cpp)
     target_link_libraries(${example}-${mpi} PRIVATE ${mpi}::library)

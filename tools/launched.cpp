@@ -63,7 +63,7 @@ bool LaunchedMpi::load(const std::string& file) {
   void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_GLOBAL);
   void* get_version = library != nullptr ? dlsym(library, front::landmark) : nullptr;
   Dl_info holder{};
-  if (get_version == nullptr || dladdr(get_version, &holder) == 0) return false;
+  if (get_version == nullptr || dladdr(dlsym(library, front::core_call), &holder) == 0) return false;
   front::VersionText text{};
   int length = 0;
   reinterpret_cast<front::GetVersion*>(get_version)(text.data(), &length);

@@ -3,7 +3,7 @@ target_include_directories(cg_solver SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)  # slow to optimise
 
-foreach(mpi IN LISTS COMPMPI_MPIS)
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   add_executable(cg-${mpi} main.cpp mpi_network.cpp)
   target_link_libraries(cg-${mpi} PRIVATE cg_solver ${mpi}::library ${CMAKE_DL_LIBS})
   set_target_properties(cg-${mpi} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compmpi)

@@ -17,6 +17,13 @@ inline int raise(MPI_Comm comm, int error) {
   return error;
 }
 
+// All but MPI_ERROR, which only the calls that complete several requests may write.
+inline void copy_status(const MPI_Status& from, MPI_Status& to) {
+  const int untouched = to.MPI_ERROR;
+  to = from;
+  to.MPI_ERROR = untouched;
+}
+
 int class_of(int error);
 
 // An error code of class MPI_ERR_OTHER with that text. MPICH 4.0 gives such a code some other error's text,

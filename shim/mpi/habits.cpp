@@ -36,6 +36,7 @@ std::array<ReceiveOrder, 6> orders_on(MPI_Comm comm) {
 }  // namespace
 
 void Habits::learn() {
+  synchronous_sends_need_communicator = version_mentions("Intel(R) MPI");
   const std::array<int, 2> ones = {1, 1};
   const std::array<int, degree> self{};
   std::array<MPI_Comm, 2> comms = {MPI_COMM_NULL, MPI_COMM_NULL};

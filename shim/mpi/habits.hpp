@@ -1,4 +1,4 @@
-// Where MPI libraries differ, and a collective of ours must do as this one does.
+// Where MPI libraries differ, and we must do as this one does.
 #pragma once
 
 #include <array>
@@ -25,6 +25,8 @@ class Habits {
   }
 
   bool rejects_aliases = false;  // a send buffer that is also the receive buffer
+  // Intel MPI crashes if one arrives on a communicator that its receiver has freed since posting the receive.
+  bool synchronous_sends_need_communicator = false;
 
  private:
   std::array<std::array<ReceiveOrder, 6>, 2> orders_{};

@@ -64,9 +64,7 @@ class PostedExchange final : public Operation {
   }
 
   int conclude(MPI_Status& status) const override {
-    const int untouched = status.MPI_ERROR;
-    status = status_;
-    status.MPI_ERROR = untouched;
+    mpi::copy_status(status_, status);
     return error_;
   }
 

@@ -5,6 +5,7 @@
 #include "codecs/float_scope.hpp"
 #include "policy/hash.hpp"
 #include "shim/mpi/errors.hpp"
+#include "shim/mpi/habits.hpp"
 #include "shim/mpi/sizes.hpp"
 
 namespace compmpi::p2p {
@@ -169,7 +170,9 @@ void Sender::post_head() {
   const std::uint32_t slot = engine->channel.adopt(outgoing_);
   const Bytes head = outgoing_->make_head(slot, announce(), first_chunk_);
   // Only a synchronous send tells when it has matched. A head with no chunks behind it just has to leave.
-  const bool synchronous = awaits_match_ || (!patient_ && !outgoing_->fits_in_head(first_chunk_));
+  const bool is_safe = call_.comm == MPI_COMM_WORLD || call_.comm == engine->channel.job.side ||
+                       !mpi::habits.synchronous_sends_need_communicator;
+  const bool synchronous = awaits_match_ || (is_safe && !patient_ && !outgoing_->fits_in_head(first_chunk_));
   awaits_match_ = awaits_match_ || !synchronous;
   error_ = (synchronous ? native.Issend : native.Isend)(head.data(), static_cast<int>(head.size()), MPI_BYTE,
                                                         call_.destination, call_.tag, call_.comm,

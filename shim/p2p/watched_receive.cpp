@@ -37,8 +37,18 @@ void WatchedReceive::look() {
   {
     const mpi::QuietErrors quiet(error_target());
     error = native.Request_get_status(request, &done, &status);
+    if ((done != 0 || error != MPI_SUCCESS) && persistent && !mpi::is_open_mpi()) stand_in(status, error);
   }
   if (done != 0 || error != MPI_SUCCESS) completed(status, error);
+}
+
+// From version 4.1, MPICH takes a persistent request for inactive once a look has found it complete. No wait
+// would then report it, or its status.
+void WatchedReceive::stand_in(const MPI_Status& status, int error) {
+  native.Wait(&request, MPI_STATUS_IGNORE);
+  PMPI_Grequest_complete(request = new_generalized_request());
+  own_status_ = status;
+  error_ = error;
 }
 
 Operation::State WatchedReceive::advance(bool may_look) {
@@ -105,6 +115,7 @@ void WatchedReceive::take_head(const Peer& peer, const Stream& stream, Bytes hea
 }
 
 int WatchedReceive::conclude(MPI_Status& status) const {
+  if (own_status_) mpi::copy_status(*own_status_, status);
   // In bytes: the two MPI libraries count the elements of other types differently here.
   if (true_bytes_) PMPI_Status_set_elements_x(&status, MPI_BYTE, static_cast<MPI_Count>(*true_bytes_));
   return error_;
@@ -116,6 +127,7 @@ int WatchedReceive::start(MPI_Request* handle, const OperationRef& self) {
   request = *handle;
   state_ = State::waiting;
   posted_ = engine->channel.meter.read();
+  own_status_.reset();
   true_bytes_.reset();
   error_ = MPI_SUCCESS;
   engine->operations.activate(self);

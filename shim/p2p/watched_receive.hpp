@@ -35,10 +35,12 @@ class WatchedReceive final : public Operation {
   int conclude(MPI_Status& status) const override;
   MPI_Comm error_target() const override;
   bool may_swallow_head() const override { return !communicator_; }
+  bool cancel() override { return own_status_.has_value(); }
   int start(MPI_Request* handle, const OperationRef& self) override;
 
  private:
   void take_head(const Peer& peer, const Stream& stream, Bytes head);
+  void stand_in(const MPI_Status& status, int error);
   void take(const MPI_Status& status);
   void take_plain(std::size_t bytes);
 
@@ -54,6 +56,7 @@ class WatchedReceive final : public Operation {
   State state_ = State::waiting;
   transfer::Meter::Reading posted_;
   std::unique_ptr<transfer::Delivery> delivery_;
+  std::optional<MPI_Status> own_status_;  // while a generalized request stands in
   std::optional<std::size_t> true_bytes_;
   int error_ = MPI_SUCCESS;
 };

@@ -41,14 +41,13 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_library(profiler-${mpi} MODULE programs/profiler.cpp)
   target_link_libraries(profiler-${mpi} PRIVATE ${mpi}::library)
   set_target_properties(profiler-${mpi} PROPERTIES CXX_VISIBILITY_PRESET default)
+endforeach()
 
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   add_executable(logged-${mpi} programs/logged.cpp)
   target_link_libraries(logged-${mpi} PRIVATE ${mpi}::library)
 
   add_job_test(${mpi}.jobs ${mpi} "[mpi]")
-  if(mpi STREQUAL abi)  # the commands and scripts below take their MPI from the launcher, whose own ABI is another
-    continue()
-  endif()
   add_job_test(${mpi}.guided ${mpi} "[guided]")
   add_job_test(${mpi}.cluster ${mpi} "[cluster]"
     sh -c "\"$SOURCE/scripts/cluster\" --check || exit 77 && exec \"$@\"" sh)

@@ -137,8 +137,8 @@ TEST_CASE("a session's messages arrive beside compressed ones, and in a program 
   const Shell shell;
   const Ran beside = shell.job(forced, scenario + "session");
   if (beside.says("no sessions")) return;
-  check_compressed(shell, beside, 1);
-  CHECK(beside.count("intact") == 2);
+  CHECK((beside.status == 0 && beside.output == "intact\nintact\n"));
+  CHECK(shell.reported("/bytes_after") < 0.6 * shell.reported("/bytes_before"));
   CHECK(shell.job(forced, scenario + "session_alone").output == "intact\n");
 }
 

@@ -1,5 +1,6 @@
 // compmpi-cg.
 #include <fstream>
+#include <iterator>
 #include <random>
 #include <sstream>
 

@@ -1,6 +1,9 @@
 foreach(mpi IN LISTS COMPMPI_MPIS)
   add_executable(random-${mpi} collectives.cpp main.cpp point_to_point.cpp program.cpp)
   target_link_libraries(random-${mpi} PRIVATE ${mpi}::library Threads::Threads)
+endforeach()
+
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   add_random_test(${mpi} random 0 4 300 2)
 endforeach()
 

@@ -14,7 +14,9 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_executable(shim_tests-${mpi} communicators_test.cpp datatypes_test.cpp errors_test.cpp history_test.cpp
     limits_test.cpp lossy_test.cpp matching_test.cpp progress_test.cpp requests_test.cpp send_modes_test.cpp threads_test.cpp)
   target_link_libraries(shim_tests-${mpi} PRIVATE harness-${mpi})
+endforeach()
 
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   add_mpi_test(${mpi} plain 2 "~[ours]~[lossy]${${mpi}_own_faults}" TEST_THREADS=1)
   add_mpi_test(${mpi} forced 2 "${usual}" ${forced})
   add_mpi_test(${mpi} three_ranks 3 "${usual}~[many]" ${forced} COMPMPI_CODEC=exact)

@@ -113,7 +113,7 @@ TEST_CASE("a damaged chunk or head is an error, and the next message is intact",
   }
 }
 
-TEST_CASE("bad arguments get the MPI library's own errors") {
+TEST_CASE("bad arguments get the MPI library's own errors", "[checked]") {
   const CountErrors errors;
   const ExpectCompressed expect(0);
   Data data = compressible_bytes(large, 1);

@@ -237,6 +237,7 @@ TEST_CASE("persistent sends carry what their buffers hold at each start") {
     MPI_Startall(2, requests.data());
     inbox.status = complete_all(step, requests)[0];
     CHECK(inbox.received(large, step));
+    CHECK((inbox.status.MPI_SOURCE == 1 - rank_in() && inbox.status.MPI_TAG == 1));
   }
   for (MPI_Request& request : requests) MPI_Request_free(&request);
 }

@@ -103,8 +103,8 @@ void spawn() {
 
 // By name, as a program built against an older header can meet a library that has them.
 void through_session() {
-  const auto call = [](const char* name, auto... arguments) {
-    reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
+  const auto call = [](const char* name, auto... values) {
+    reinterpret_cast<int (*)(decltype(values)...)>(dlsym(RTLD_DEFAULT, name))(values...);
   };
   if (dlsym(RTLD_DEFAULT, "MPI_Session_init") == nullptr) return static_cast<void>(std::puts("no sessions"));
   MPI_Comm session{};  // handles are of one size within an ABI

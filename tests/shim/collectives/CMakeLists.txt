@@ -10,7 +10,9 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_executable(collectives_tests-${mpi}
     history_test.cpp lossy_test.cpp moving_test.cpp progress_test.cpp reductions_test.cpp)
   target_link_libraries(collectives_tests-${mpi} PRIVATE harness-${mpi})
+endforeach()
 
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   foreach(ranks 1 2 3 5)
     add_mpi_test(${mpi} collectives_${ranks} ${ranks} "[collectives]" ${forced})
   endforeach()

@@ -118,7 +118,7 @@ TEST_CASE("collectives work on split and reversed communicators, and on those th
   MPI_Comm_free(&half);
 }
 
-TEST_CASE("invalid arguments get the MPI library's own error", "[collectives]") {
+TEST_CASE("invalid arguments get the MPI library's own error", "[checked][collectives]") {
   const CountErrors errors;
   std::vector<int> out(std::size_t{n} * size_of());
   std::vector<int> in(out.size());

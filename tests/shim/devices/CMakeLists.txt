@@ -1,7 +1,7 @@
 set(plugin $<TARGET_FILE:gpu-emulated-64>)
 set(late TEST_GPU=${plugin} COMPMPI_TEST_GPU=${plugin} TEST_DRIVER=$<TARGET_FILE:mock_gpu_runtime>)
 
-foreach(mpi IN LISTS COMPMPI_MPIS)
+foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   add_executable(devices_tests-${mpi} devices_test.cpp)
   target_link_libraries(devices_tests-${mpi} PRIVATE harness-${mpi} compmpi_codecs)
   set(suite devices)

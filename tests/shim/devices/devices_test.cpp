@@ -48,7 +48,7 @@ void swap_derived_types() {
   const std::array face = {30, 45, 7};
   const std::array starts = {3, 1, 50};
   const std::array distribution = {MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK, MPI_DISTRIBUTE_CYCLIC};
-  const std::array blocks = {3, MPI_DISTRIBUTE_DFLT_DARG, 7};
+  const std::array<int, 3> blocks = {3, MPI_DISTRIBUTE_DFLT_DARG, 7};
   const std::array grid = {2, 1, 2};
   const std::array lengths = {3, 1, 2};
   const std::array<MPI_Aint, 3> offsets = {9, 40, 16};
