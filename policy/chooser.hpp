@@ -21,6 +21,7 @@ struct Message {
   bool on_device = false;
   bool backlog = false;  // see Route
   unsigned crowding_percent = 100;
+  bool held_whole = false;  // all its chunks are made at once, by a nonblocking send
 };
 
 struct Choice {

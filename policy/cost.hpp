@@ -34,6 +34,7 @@ struct Route {
   std::size_t eager_bytes = 60 * KiB;  // the longest message that leaves without a round trip
   bool backlog = false;  // earlier messages are still on the wire, and hide this one's first and last steps
   double crowding = 1;   // how many processes want this rank's core
+  double fresh_ns_per_byte = 0;  // of chunks, for the pages that they are the first to touch
 };
 
 inline double plain_ns(std::size_t bytes, const Route& route) {
@@ -75,7 +76,8 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
   const double wire = all / codec.ratio * route.ns_per_byte;
   const double processor =
-      (all - first) * coding + all / codec.ratio * std::min(route.ns_per_byte, host_ns_per_byte);
+      (all - first) * coding +
+      all / codec.ratio * (std::min(route.ns_per_byte, host_ns_per_byte) + route.fresh_ns_per_byte);
   // A slow wire hides most of the handling. A busy core does that of both directions.
   const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
   const double launches = 2 * codec.launch_ns;  // the later ones overlap

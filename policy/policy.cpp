@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t remembered_streams = 1024;
 constexpr double least_ratio = 1.05;
+constexpr double page_fault_ns_per_byte = 0.6;
 
 std::size_t size_class(const Message& message) { return message.bytes < bulk_bytes ? 0 : 1; }
 
@@ -55,8 +56,13 @@ Link& Policy::link_for(const Message& message) {
 Route Policy::route_to(const Message& message) {
   const Link& link = link_for(message);
   // A reduction drags on its transfers whether they are compressed or not.
-  return {link.ns_per_byte(), message.duplex,  message.reduced ? 1 : link.drag(),
-          eager_bytes_,       message.backlog, message.crowding_percent / 100.0};
+  return {link.ns_per_byte(),
+          message.duplex,
+          message.reduced ? 1 : link.drag(),
+          eager_bytes_,
+          message.backlog,
+          message.crowding_percent / 100.0,
+          message.held_whole && message.bytes > settings_.memory / 4 ? page_fault_ns_per_byte : 0};
 }
 
 Policy::Stream& Policy::stream_for(const Message& message) {

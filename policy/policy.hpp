@@ -32,6 +32,9 @@ class Policy {
   // `eager_bytes`: see Route.
   Policy(const Settings& settings, std::size_t eager_bytes, Snapshots& snapshots, Clock clock = steady_ns);
 
+  // What to expect of links that have carried nothing yet, in place of 1 Gb/s.
+  void assume(double ns_per_byte) { latest_ns_per_byte_.fill(ns_per_byte); }
+
   Decision decide(const Message& message, Content& content, const Audience& audience = {});
 
   // Returns the time that compressing the message saved, by the model.

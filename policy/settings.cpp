@@ -143,10 +143,10 @@ constexpr std::array table = {
             [](std::string_view value, Settings& s) { return parse_path(value, s.trace_path); }},
     Setting{profile_variable, "off", "off, or a path such as app.toml", "Follows the settings and rules of that profile.",
             [](std::string_view value, Settings&) { return parse_switch(value) != true; }},
-    Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 96 to 8K", "For tests: the length of a head.",
+    Setting{"COMPMPI_TEST_HEAD", "1184", "a multiple of 32 from 96 to 64K", "For tests: the length of a head.",
             [](std::string_view value, Settings& s) {
               return assign(s.head_bytes,
-                            between<std::size_t>(whole_units(parse_size(value), 32, 8 * KiB), 96, 8 * KiB));
+                            between<std::size_t>(whole_units(parse_size(value), 32, 64 * KiB), 96, 64 * KiB));
             }},
     Setting{"COMPMPI_TEST_CHUNK", "auto", "auto, or a multiple of 64 up to 64M",
             "For tests: the bytes of a message that go into one chunk.",

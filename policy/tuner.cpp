@@ -21,8 +21,13 @@ double median(std::vector<double> samples) {
 
 }  // namespace
 
-Tuner::Tuner(std::span<const Algorithm> ours) : entrants_{{Algorithm::native}}, incumbent_(ours.front()) {
+Tuner::Tuner(std::span<const Algorithm> ours, bool favoured)
+    : entrants_{{Algorithm::native}}, incumbent_(ours.front()) {
   for (const Algorithm algorithm : ours) entrants_.push_back({algorithm});
+  if (!favoured) return;
+  incumbent_ = Algorithm::native;
+  scouting_calls_ = 0;
+  untimed_calls_ = 32;  // enough to pay for a contest that ours lose
 }
 
 Tuner::Turn Tuner::next() {

@@ -22,8 +22,9 @@ struct Timing {
 // then runs untimed until the contest's cost is a small share of its time.
 class Tuner {
  public:
-  // `ours` starts with the likeliest winner.
-  explicit Tuner(std::span<const Algorithm> ours);
+  // `ours` starts with the likeliest winner, which takes the first calls unless the MPI library is
+  // `favoured`.
+  explicit Tuner(std::span<const Algorithm> ours, bool favoured = false);
 
   struct Turn {
     Algorithm algorithm;

@@ -16,7 +16,7 @@ set(backend_sources
   collectives/blocks.cpp collectives/broadcast.cpp collectives/choice.cpp collectives/direct.cpp collectives/exchange.cpp
   collectives/mirror.cpp collectives/operators.cpp collectives/pipeline.cpp collectives/reduce.cpp collectives/ring_allgather.cpp
   collectives/space.cpp collectives/stage.cpp collectives/team.cpp
-  job/handshake.cpp job/lifetime.cpp job/parting.cpp job/report_file.cpp
+  job/first_look.cpp job/handshake.cpp job/lifetime.cpp job/parting.cpp job/report_file.cpp
   mpi/datatypes.cpp mpi/errors.cpp mpi/gpu_runtime.cpp mpi/habits.cpp mpi/large_collectives.cpp mpi/sizes.cpp
   mpi/status_queries.cpp mpi/topology.cpp mpi/type_contents.cpp mpi/type_runs.cpp
   p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp

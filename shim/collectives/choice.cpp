@@ -74,8 +74,10 @@ int run_as(Team& team, const Choice& choice, Algorithm algorithm, OurCall run) {
 int run_fastest(Team& team, const Choice& choice, std::span<const Algorithm> ours, OurCall run) {
   if (choice.named_algorithm(team) || insisted_on(choice.collective))
     return run_fixed(team, choice, ours.front(), run);
+  const bool library_is_favoured = engine->channel.job.has_quick_links() && !settings().terms.loss.allowed();
   const int size_class = static_cast<int>(std::bit_width(choice.bytes));
-  policy::Tuner& tuner = team.tuners.try_emplace({choice.collective, size_class}, ours).first->second;
+  policy::Tuner& tuner =
+      team.tuners.try_emplace({choice.collective, size_class}, ours, library_is_favoured).first->second;
   const auto [algorithm, timed] = tuner.next();
   return timed ? run_timed(team, choice, algorithm, run, tuner) : run_as(team, choice, algorithm, run);
 }

@@ -56,7 +56,8 @@ Attach* load_back_end(void* mpi_library) {
   static VersionText version;
   int length = 0;
   reinterpret_cast<GetVersion*>(get_version)(version.data(), &length);
-  const char* abi = abi_of(file_holding(plain_dlsym(mpi_library, core_call)), version.data(), plain_dlsym(mpi_library, open_mpi_handle) != nullptr);
+  const char* abi = abi_of(file_holding(plain_dlsym(mpi_library, core_call)), version.data(),
+                           plain_dlsym(mpi_library, open_mpi_handle) != nullptr);
   if (abi == nullptr) {
     warn("this MPI library is not one that compmpi knows", version.data());
     return nullptr;

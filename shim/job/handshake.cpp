@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "codecs/float_scope.hpp"
+#include "shim/job/first_look.hpp"
 #include "shim/job/parting.hpp"
 #include "shim/job/report_file.hpp"
 #include "shim/record/trace_file.hpp"
@@ -157,6 +158,7 @@ transfer::Job handshake(policy::Environment environment) {
   PMPI_Comm_group(job.side, &job.everyone);
   if (job.settings.enable) job.nodes = find_nodes(job);
   job.spans_nodes = std::ranges::adjacent_find(job.nodes, std::not_equal_to()) != job.nodes.end();
+  look_at_links(job);
   int* highest_tag = nullptr;
   int found = 0;
   PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highest_tag, &found);

@@ -126,7 +126,7 @@ class PersistentSend final : public PostedSend {
     };
     if (!sender.concerns_us()) return uncompressed();
     const transfer::Meter::Running running(engine->channel.meter);
-    return sender.begin() ? take(sender, self) : uncompressed();
+    return sender.begin(Sender::Pace::at_once) ? take(sender, self) : uncompressed();
   }
 
  private:
@@ -145,7 +145,7 @@ int send(const SendCall& call) {
 int send(Sender& sender) {
   std::optional<transfer::Meter::Running> running;
   if (sender.concerns_us()) running.emplace(engine->channel.meter);
-  if (sender.begin()) {
+  if (sender.begin(Sender::Pace::receivers)) {
     if (sender.error() == MPI_SUCCESS) sender.linger();
     engine->operations.finish_matched_orphans();
     return sender.error();
@@ -173,7 +173,7 @@ int post_send(Sender& sender, MPI_Request* request) {
   const SendCall& call = sender.call();
   if (!sender.concerns_us()) return post_uncompressed(call, request);
   const transfer::Meter::Running running(engine->channel.meter);
-  if (!sender.begin()) return post_uncompressed(call, request);
+  if (!sender.begin(Sender::Pace::at_once)) return post_uncompressed(call, request);
   return post_as_ours(
       request, [&](PostedSend& posted, const OperationRef& self) { return posted.take(sender, self); });
 }
@@ -182,7 +182,7 @@ int send_or_post(const SendCall& call, MPI_Request* request) {
   if (needs_staging(call)) return send(call);  // its copies must not pile up either
   Sender sender(call, engine->communicators.find(call.comm));
   const transfer::Meter::Running running(engine->channel.meter);
-  if (!sender.begin()) return post_plain(call, request);
+  if (!sender.begin(Sender::Pace::receivers)) return post_plain(call, request);
   if (sender.error() == MPI_SUCCESS) sender.linger();
   return sender.error();
 }

@@ -67,7 +67,8 @@ std::uint64_t Sender::announce() const {
                                 {communicator_->id(), communicator_->own_rank(), call_.tag}, bytes_);
 }
 
-bool Sender::begin() {
+bool Sender::begin(Pace pace) {
+  pace_ = pace;
   if (!concerns_us()) return false;
   if (is_literal()) {
     announce();
@@ -111,7 +112,8 @@ policy::Message Sender::describe() const {
           false,
           engine->channel.gpus.of(call_.buffer, call_.count, call_.type) != nullptr,
           engine->channel.has_backlog(peer),
-          engine->channel.meter.core.crowding_percent()};
+          engine->channel.meter.core.crowding_percent(),
+          pace_ == Pace::at_once};
 }
 
 // Leaves the chunks to encoder_.

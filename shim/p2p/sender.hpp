@@ -10,6 +10,8 @@ namespace compmpi::p2p {
 // The fate of one message: asks the policy and, if it says so, sends a note, a head and the chunks.
 class Sender {
  public:
+  enum class Pace : bool { at_once, receivers };  // post_all() follows, or linger()
+
   Sender(const SendCall& call, CommunicatorRef communicator);
 
   const SendCall& call() const { return call_; }
@@ -22,7 +24,7 @@ class Sender {
 
   // True if the message is on its way compressed, or error() says why not. If false, the caller must post it
   // plain before giving up the lock, since a note may have gone ahead.
-  bool begin();
+  bool begin(Pace pace);
   bool is_literal() const { return concerns_us() && bytes_ == engine->head_bytes(); }
   int error() const { return error_; }
 
@@ -59,6 +61,7 @@ class Sender {
   transfer::Chunk first_chunk_;
   std::size_t chunks_taken_ = 0;
   std::shared_ptr<transfer::Outgoing> outgoing_;
+  Pace pace_ = Pace::at_once;
   bool patient_ = false;
   bool awaits_match_ = false;
   bool detached_ = false;

@@ -27,8 +27,11 @@ struct Job {
   int ranks = 0;
   std::vector<int> nodes;  // by rank: equal for the ranks of one node
   bool spans_nodes = false;
+  std::optional<double> fast_ns_per_byte;  // of its links, if they proved fast in MPI_Init
   Nonce nonce{};
 
+  // Then exact compression hardly ever pays.
+  bool has_quick_links() const { return fast_ns_per_byte && *fast_ns_per_byte < 0.75; }
   bool shares_node(int peer) const { return nodes[peer] == nodes[rank]; }
   bool may_take_collectives() const {
     return settings.enable && (spans_nodes || settings.may_force_anything());

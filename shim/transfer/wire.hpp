@@ -12,7 +12,7 @@
 namespace compmpi::transfer {
 
 // Ranks refuse to work together unless they agree on this.
-constexpr std::uint32_t protocol_version = 3;
+constexpr std::uint32_t protocol_version = 4;
 
 using Nonce = std::array<std::uint64_t, 2>;
 

@@ -61,6 +61,24 @@ TEST_CASE("across emulated hosts, a link that stalls and comes back loses nothin
   CHECK(shell.reported("/bytes_after") < 0.95 * shell.reported("/bytes_before"));
 }
 
+TEST_CASE("across emulated hosts, random programs give the same on links that look fast at first",
+          "[cluster]") {
+  const Shell shell;
+  const std::string programs = R"("$BUILD/tests/random/random-$MPI" 0 200 1 | grep -v wire)";
+  const Ran plain = shell.run(R"("$LAUNCHER" -n 2 )" + programs);
+  REQUIRE(plain.count("\n") == 200);
+  // Each host slows its link once MPI_Init has had its look.
+  std::ofstream(shell.directory() / "slow_down") << R"sh(
+    (
+      until [ "$(cat /sys/class/net/eth0/statistics/tx_bytes)" -gt 1000000 ]; do sleep 0.01; done
+      tc qdisc add dev eth0 root tbf rate 200mbit burst 19kb limit 16mb
+    ) &
+    exec "$BUILD/bin/compmpi" run "$@")sh";
+  CHECK(
+      shell.run(R"(timeout 100 "$SOURCE/scripts/cluster" --mpi "$MPI" --rate none sh slow_down )" + programs)
+          .output == plain.output);
+}
+
 TEST_CASE("across emulated hosts, info lists hosts that are alike together", "[cluster]") {
   const Ran ran = Shell().run(R"("$SOURCE/scripts/cluster" --mpi "$MPI" "$BUILD/bin/compmpi" info)");
   CHECK((ran.says("hosts: 2\n\nhost1, host2\n") && ran.says("Nothing would stop compression")));

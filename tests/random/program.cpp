@@ -134,7 +134,8 @@ int Program::draw_items(const Element& element) {
   const int item_bytes = 4 * element.bytes;
   const int kind = dice_.below(8);
   if (kind == 0)
-    return (dice_.one_in(2) ? 1184 : 96) / item_bytes + dice_.below(5) / 2 - dice_.below(2);  // of a head
+    return std::array{96, 1184, 32928}[dice_.below(3)] / item_bytes + dice_.below(5) / 2 -
+           dice_.below(2);  // of a head
   if (kind == 1) return last_items_;
   return last_items_ = dice_.below(1 << (dice_.one_in(40) ? 20 : 4 + dice_.below(14))) / item_bytes;
 }
