@@ -92,6 +92,8 @@ struct Setting {
   bool (*parse)(std::string_view value, Settings& settings);
 };
 
+constexpr std::string_view profile_variable = "COMPMPI_PROFILE";
+
 std::span<const Setting> all_settings();
 const Setting* setting_named(std::string_view name);  // null if there is none
 

@@ -34,7 +34,7 @@ foreach(mpi IN LISTS COMPMPI_MPIS)
   add_library(backend-${mpi} MODULE ${backend_sources})
   target_link_libraries(backend-${mpi} PRIVATE compmpi_plans compmpi_trace ${mpi}::headers)
   target_link_options(backend-${mpi} PRIVATE
-    $<$<NOT:$<BOOL:${COMPMPI_SANITIZE}>>:-static-libstdc++> LINKER:--gc-sections
+    $<$<NOT:${sanitized}>:-static-libstdc++> LINKER:--gc-sections
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   install_module(backend-${mpi})
 endforeach()

@@ -87,6 +87,7 @@ bool survey_hosts(const std::string& wanted_mpi, const policy::Settings& setting
   }
 
   std::vector<std::string> obstacles;
+  obstacles.reserve(hosts_by_obstacle.size());
   for (const auto& [obstacle, hosts] : hosts_by_obstacle)
     obstacles.push_back("on " + listed(hosts) + ": " + obstacle);
   if (versions.size() > 1) obstacles.emplace_back("the hosts have different versions of compmpi");

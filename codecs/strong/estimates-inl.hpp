@@ -137,7 +137,7 @@ void choose_order(const Runs& runs, Array<T> numbers, double scale, const Past& 
     fewest = std::min(fewest, bits);
   };
   SectionHeader trial = header;
-  for (trial.order = 1; trial.order <= past.depth; ++trial.order) consider(trial);
+  for (trial.order = 1; trial.order <= static_cast<std::uint8_t>(past.depth); ++trial.order) consider(trial);
   if (!may_be_float<T> || header.order == 1 || header.has(SectionHeader::quantised)) return;
   trial = header;
   trial.flags |= SectionHeader::floats;

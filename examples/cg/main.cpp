@@ -59,6 +59,7 @@ int rank_in_node() {
 
 std::vector<double> gather(const Block& block, const Solution& solution, int rows, Share share) {
   std::vector<double> own;
+  own.reserve(block.place_of.size());
   for (const int place : block.place_of) own.push_back(solution.x[place]);
   std::vector<int> starts;
   std::vector<int> counts;

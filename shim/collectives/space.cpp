@@ -46,7 +46,7 @@ int Space::copy(std::byte* to, const std::byte* from, std::size_t bytes) const {
 int Space::combine(const Reduction& reduction, Bytes operand, std::byte* total) const {
   if (gpu_ != nullptr) {
     return run_on(*gpu_, [&](const Gpu::Lease& queue) {
-      queue->combine(reduction.element, *kernel_for(reduction), operand.data(), total, operand.size());
+      queue->combine(reduction.element, kernel_for(reduction).value(), operand.data(), total, operand.size());
     });
   }
   engine->channel.meter.time_codec(
@@ -76,7 +76,7 @@ int Space::decode_and_combine(transfer::Incoming& incoming, const Reduction& red
                               std::byte* total) const {
   if (gpu_ != nullptr) {
     transfer::DeviceDecoder decoder(engine->channel, *gpu_);
-    incoming.start_front(decoder, total, *kernel_for(reduction), reduction.element);
+    incoming.start_front(decoder, total, kernel_for(reduction).value(), reduction.element);
     return incoming.await(decoder);
   }
   const std::size_t bytes = incoming.front()->raw_bytes;

@@ -150,6 +150,7 @@ void start_datatypes(std::size_t head_bytes) {
   add_predefined(0, {MPI_INTEGER4, MPI_INTEGER8});
 #endif
   std::vector<MPI_Datatype> common;
+  common.reserve(registry->predefined.size());
   for (const auto& entry : registry->predefined) common.push_back(entry.first);
   predefined_sizes.assign(common);
 }

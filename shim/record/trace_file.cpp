@@ -120,12 +120,12 @@ void Overflow::add(const std::vector<trace::Group>& groups) {
 }
 
 void Overflow::rewind() {
-  if (file_) std::rewind(file_.get());
+  if (file_ && std::fseek(file_.get(), 0, SEEK_SET) != 0) file_.reset();
 }
 
 std::string Overflow::next() {
   std::size_t size = 0;
-  if (std::fread(&size, sizeof(size), 1, file_.get()) != 1) return {};
+  if (!file_ || std::fread(&size, sizeof(size), 1, file_.get()) != 1) return {};
   std::string block(size, '\0');
   return std::fread(block.data(), 1, size, file_.get()) == size ? block : std::string();
 }

@@ -12,7 +12,7 @@ template <class Read>
 void refused_or_read(Read read) {
   try {
     read();
-  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a refusal is a good outcome
+  } catch (const std::runtime_error&) {  // a refusal is a good outcome
   }
 }
 

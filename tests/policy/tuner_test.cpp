@@ -47,6 +47,13 @@ TEST_CASE("on a fast network the MPI library soon has nearly every call") {
   CHECK(later.timed < 50);
 }
 
+TEST_CASE("a favoured MPI library takes the first calls untimed, and still loses if it is slower") {
+  Tuner tuner(ours, true);
+  const Calls first = call(tuner, 30, slow_link);
+  CHECK((first.by_algorithm.at(native) == 30 && first.timed == 0));
+  CHECK(call(tuner, 200, slow_link).by_algorithm[binary] > 170);
+}
+
 TEST_CASE("on a slow network long calls start with ours, and the best degree wins in time") {
   Tuner tuner(ours);
   CHECK(call(tuner, 30, slow_link).by_algorithm[chain] == 30);

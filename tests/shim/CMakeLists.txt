@@ -26,7 +26,7 @@ foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
   add_mpi_test(${mpi} history 2 "[history]~[threads]" ${strong})
   add_mpi_test(${mpi} history_threads 2 "[history]~[truncation]" ${strong} ${tiny} TEST_THREADS=1)
   add_mpi_test(${mpi} lossy 2 "[lossy]" ${forced} COMPMPI_LOSSY=rel:1e-3)
-  add_mpi_test(${mpi} limits 2 "[alone]$<$<BOOL:${COMPMPI_SANITIZE}>:~[memory]~[giant]>" ${forced} COMPMPI_MEMORY=8M)
+  add_mpi_test(${mpi} limits 2 "[alone]$<${sanitized}:~[memory]~[giant]>" ${forced} COMPMPI_MEMORY=8M)
 endforeach()
 
 if(openmpi IN_LIST COMPMPI_MPIS)

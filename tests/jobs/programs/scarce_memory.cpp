@@ -26,7 +26,6 @@ bool fails(const char* variable, const void* caller) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" [[gnu::visibility("default")]] void* malloc(std::size_t bytes) noexcept {
   return fails("SCARCE_RECORDS", __builtin_return_address(0)) ? nullptr : __libc_malloc(bytes);
 }
@@ -35,4 +34,3 @@ extern "C" [[gnu::visibility("default")]] void* aligned_alloc(std::size_t alignm
                                                               std::size_t bytes) noexcept {
   return fails("SCARCE_BUFFERS", __builtin_return_address(0)) ? nullptr : __libc_memalign(alignment, bytes);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
