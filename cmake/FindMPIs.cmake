@@ -4,6 +4,8 @@
 # For each: the targets <abi>::headers and <abi>::library,
 # and the variables <abi>_LAUNCHER and <abi>_FORTRAN.
 
+include(CheckFunctionExists)
+
 set(COMPMPI_MPICC "" CACHE STRING "MPI compiler wrappers to build for (default: those on PATH)")
 
 function(compmpi_add_mpi wrapper)
@@ -29,6 +31,19 @@ function(compmpi_add_mpi wrapper)
   endif()
   if(NOT abi OR abi IN_LIST COMPMPI_MPIS)
     return()
+  endif()
+
+  # A compiler that has its own system root, as conda's does, cannot link the system's MPI.
+  if(NOT COMPMPI_MPICC)
+    set(CMAKE_REQUIRED_LIBRARIES ${words})
+    list(FILTER CMAKE_REQUIRED_LIBRARIES INCLUDE REGEX "^-(L|l|Wl,|pthread)")
+    set(CMAKE_REQUIRED_QUIET ON)
+    string(MAKE_C_IDENTIFIER "COMPMPI_LINKS_${wrapper}" links)
+    check_function_exists(MPI_Finalize ${links})
+    if(NOT ${links})
+      message(STATUS "compmpi: leaving out ${wrapper}, whose library this compiler cannot link")
+      return()
+    endif()
   endif()
 
   add_library(${abi}::headers INTERFACE IMPORTED)

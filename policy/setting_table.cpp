@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "policy/mvapich.hpp"
 #include "policy/settings.hpp"
 #include "policy/values.hpp"
 
