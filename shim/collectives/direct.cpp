@@ -157,7 +157,7 @@ int Direct::run(Rest rest) {
   return error_;
 }
 
-int Direct::start(const std::shared_ptr<Direct>& direct, Rest rest, MPI_Request* handle) {
+int Direct::post(const std::shared_ptr<Direct>& direct, Rest rest, MPI_Request* handle) {
   if (rest) {
     if (const int error = (*rest)(); error != MPI_SUCCESS) {
       direct->rest_failed_ = true;

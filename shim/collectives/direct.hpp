@@ -35,7 +35,7 @@ class Direct final : public p2p::Operation {
 
   // Either of these, once. Errors have not been raised, unless they are the rest's.
   int run(Rest rest);
-  static int start(const std::shared_ptr<Direct>& direct, Rest rest, MPI_Request* handle);
+  static int post(const std::shared_ptr<Direct>& direct, Rest rest, MPI_Request* handle);
 
   bool rest_failed() const { return rest_failed_; }
 

@@ -166,7 +166,7 @@ Legs Exchange::legs_of(Wanted wanted) const {
 }
 
 int Exchange::run_direct(const std::shared_ptr<Direct>& direct, Direct::Rest rest) const {
-  return blocking() ? direct->run(rest) : Direct::start(direct, rest, *call_.request);
+  return blocking() ? direct->run(rest) : Direct::post(direct, rest, *call_.request);
 }
 
 int Exchange::run_whole(const Choice& choice) {

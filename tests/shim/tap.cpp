@@ -61,7 +61,8 @@ void observe(const void* buffer, int& count, MPI_Datatype type, int to, int tag,
         load<std::int64_t>(bytes + count - sizeof(std::int64_t)) != head_bytes();  // a note's last field
   } else if (tag == transfer::opening_tag) {
     observe_opening(load<transfer::Opening>(bytes), to);
-  } else if (const int slot = (tag - transfer::chunk_tag(0)) / 2; tag == transfer::chunk_tag(slot)) {
+  } else if (const int slot = (tag - transfer::chunk_tag(0)) / 2;
+             slot >= 0 && tag == transfer::chunk_tag(slot)) {
     if (bare_slots[slot]) return;
     tap().chunk_bytes += count;
     if (tap().damage_chunk != nullptr) std::exchange(tap().damage_chunk, nullptr)(bytes, count);
