@@ -1,4 +1,4 @@
-// The table of codecs. A new codec is one source file, one id and one row.
+// The table of codecs. A new codec is one source file, and an id, a declaration and a row here.
 #pragma once
 
 #include <array>
@@ -14,7 +14,6 @@ namespace compmpi::codecs {
 
 // Stored in chunks: append only.
 enum class CodecId : std::uint8_t { none, exact, bounded, lz4, zstd, zfp, strong };
-constexpr std::size_t codec_count = 7;
 
 constexpr bool may_lose(CodecId codec) {
   return codec == CodecId::bounded || codec == CodecId::zfp || codec == CodecId::strong;
@@ -46,8 +45,9 @@ struct Codec {
 extern const Codec none_codec, exact_codec, bounded_codec, lz4_codec, zstd_codec, zfp_codec, strong_codec;
 
 // In the order of CodecId.
-constexpr std::array<const Codec*, codec_count> all_codecs = {
-    &none_codec, &exact_codec, &bounded_codec, &lz4_codec, &zstd_codec, &zfp_codec, &strong_codec};
+constexpr std::array all_codecs = {&none_codec, &exact_codec, &bounded_codec, &lz4_codec,
+                                   &zstd_codec, &zfp_codec,   &strong_codec};
+constexpr std::size_t codec_count = all_codecs.size();
 
 inline const Codec& codec_of(CodecId id) { return *all_codecs[static_cast<std::size_t>(id)]; }
 

@@ -23,4 +23,12 @@ constexpr Element integer_element(std::size_t width) {
   return width % 2 == 0 ? Element::u16 : Element::u8;
 }
 
+// Calls visit() with a zero of the unsigned type that is this wide.
+template <class Visit>
+auto with_width(std::size_t width, Visit visit) {
+  if (width == 1) return visit(std::uint8_t{});
+  if (width == 2) return visit(std::uint16_t{});
+  return width == 4 ? visit(std::uint32_t{}) : visit(std::uint64_t{});
+}
+
 }  // namespace compmpi::codecs

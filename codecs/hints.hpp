@@ -1,4 +1,4 @@
-// What the strong codec may predict from, besides a value's neighbours. Either changes only the ratio.
+// What a codec may predict from, besides a value's neighbours. Either changes only the ratio.
 #pragma once
 
 #include <array>

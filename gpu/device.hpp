@@ -97,7 +97,7 @@ class Runtime {
   // Null for memory that the host may touch at no cost. Starts no runtime and creates no context for that.
   virtual Device* device_of(const void* address) = 0;
 
-  // For tests and benchmarks. Null if there is no such device.
+  // Null if there is no such device.
   virtual Device* device_numbered(int number) = 0;
 };
 

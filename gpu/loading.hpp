@@ -1,12 +1,15 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <string>
 
 #include "gpu/device.hpp"
 
 namespace compmpi::gpu {
+
+inline bool has_hip_driver() { return access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0; }
 
 // Null, with dlerror() saying why, if it does not load.
 inline Runtime* load_plugin(const std::string& path) {

@@ -14,19 +14,12 @@ namespace {
 using namespace kernels;
 using codecs::CodecId;
 using codecs::Element;
+using codecs::with_width;
 using Kind = codecs::Tolerance::Kind;
 
 template <class T, class Byte>
 T* as(Byte* address) {
   return reach(reinterpret_cast<T*>(address));
-}
-
-// Calls visit(T()) with the unsigned integer of that width.
-template <class Visit>
-void with_width(std::size_t width, Visit visit) {
-  if (width == 1) return visit(std::uint8_t{});
-  if (width == 2) return visit(std::uint16_t{});
-  return width == 4 ? visit(std::uint32_t{}) : visit(std::uint64_t{});
 }
 
 template <class Visit>
@@ -40,8 +33,7 @@ void with_quantiser(const codecs::Tolerance& tolerance, Element element, Visit v
   with_float(element, [&](auto zero) {
     using Float = decltype(zero);
     if (tolerance.kind == Kind::absolute) return visit(Grid<Float>{{tolerance.scale, tolerance.amount}});
-    visit(Precision<Float>{BitsOf<Float>{1}
-                           << (std::numeric_limits<Float>::digits - static_cast<int>(tolerance.amount) - 1)});
+    visit(Precision<Float>{codecs::block::half_of_last_bit<Float>(static_cast<int>(tolerance.amount))});
   });
 }
 

@@ -34,11 +34,8 @@ HWY_BEFORE_NAMESPACE();
 namespace compmpi::codecs::block::HWY_NAMESPACE {
 
 std::byte* encode_exact(std::size_t width, Bytes raw, std::byte* payload) {
-  const std::byte* give_up = payload + raw.size();
-  if (width == 1) return encode_tiles<std::uint8_t>(raw, payload, give_up);
-  if (width == 2) return encode_tiles<std::uint16_t>(raw, payload, give_up);
-  if (width == 4) return encode_tiles<std::uint32_t>(raw, payload, give_up);
-  return encode_tiles<std::uint64_t>(raw, payload, give_up);
+  return with_width(
+      width, [&](auto zero) { return encode_tiles<decltype(zero)>(raw, payload, payload + raw.size()); });
 }
 
 template <class Float>
@@ -62,10 +59,7 @@ std::byte* encode_bounded(const Encoding& encoding, Bytes raw, std::byte* payloa
 }
 
 bool decode(std::size_t width, Bytes tiles, double scale, MutableBytes raw) {
-  if (width == 1) return decode_tiles<std::uint8_t>(tiles, scale, raw);
-  if (width == 2) return decode_tiles<std::uint16_t>(tiles, scale, raw);
-  if (width == 4) return decode_tiles<std::uint32_t>(tiles, scale, raw);
-  return decode_tiles<std::uint64_t>(tiles, scale, raw);
+  return with_width(width, [&](auto zero) { return decode_tiles<decltype(zero)>(tiles, scale, raw); });
 }
 
 template <class Float>

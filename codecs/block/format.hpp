@@ -49,6 +49,9 @@ struct StreamHeader {
   std::uint8_t shift = 0;     // low bits that are zero in every word, and dropped
   std::uint8_t sign_low = 0;  // 1: the top bit moves to the bottom, so that floats of either sign lie close
 
+  constexpr bool is_valid() const {
+    return predictor <= Predictor::earlier && lag > 0 && lag <= max_lag && shift < 32;
+  }
   bool operator==(const StreamHeader&) const = default;
 };
 

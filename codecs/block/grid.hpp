@@ -13,6 +13,15 @@ namespace compmpi::codecs::block {
 template <class Float>
 using BitsOf = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
 
+template <class Bits>
+using FloatOf = std::conditional_t<sizeof(Bits) == 8, double, float>;
+
+// What rounding to that many significant bits adds to a float's bits.
+template <class Float>
+constexpr BitsOf<Float> half_of_last_bit(int significant_bits) {
+  return BitsOf<Float>{1} << (std::numeric_limits<Float>::digits - significant_bits - 1);
+}
+
 template <class Float>
 struct GridConstants {
   using Bits = BitsOf<Float>;

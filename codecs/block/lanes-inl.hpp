@@ -1,4 +1,4 @@
-// The vector vocabulary of the block codecs. Included once for each vector unit, by block_codec.cpp.
+// The vector vocabulary of the block codecs. Included once for each vector unit.
 
 namespace compmpi::codecs::block::HWY_NAMESPACE {
 

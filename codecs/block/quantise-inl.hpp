@@ -1,5 +1,5 @@
 // Floats to integers within a bound. A value that would break it is an exception and travels whole.
-// Included once for each vector unit, by block_codec.cpp.
+// Included once for each vector unit.
 
 namespace compmpi::codecs::block::HWY_NAMESPACE {
 
@@ -79,7 +79,7 @@ class Precision : FloatBits<Float> {
  public:
   static constexpr std::uint16_t tile_flags = 0;
 
-  explicit Precision(int significant_bits) : half_(Bits{1} << (Limits::digits - significant_bits - 1)) {}
+  explicit Precision(int significant_bits) : half_(half_of_last_bit<Float>(significant_bits)) {}
 
   HWY_INLINE Vector quantise(Vector bits) const {
     const Lanes<Bits> d;
@@ -98,6 +98,20 @@ class Precision : FloatBits<Float> {
  private:
   Bits half_;
 };
+
+// Adds the vector's failed values, from index `first`, to the `listed` exceptions. Returns their new number.
+template <class Bits, class List>
+HWY_INLINE std::size_t set_aside(hn::Mask<Lanes<Bits>> failed, std::size_t first, Bits* integers,
+                                 List& exceptions, std::size_t listed) {
+  std::array<std::uint8_t, 8> mask{};
+  hn::StoreMaskBits(Lanes<Bits>(), failed, mask.data());
+  for (unsigned left = mask[0]; left != 0; left &= left - 1) {
+    const std::size_t index = first + std::countr_zero(left);
+    integers[index] = index > 0 ? integers[index - 1] : 0;  // the cheapest filler
+    exceptions[listed++] = static_cast<typename List::value_type>(index);
+  }
+  return listed;
+}
 
 // Fills scratch.integers and scratch.exceptions. Returns the number of exceptions, or nothing if there are so
 // many that exact coding is smaller.
@@ -119,13 +133,7 @@ std::optional<std::size_t> quantise_tile(const Quantiser quantiser, const Bits* 
   for (std::size_t i = 0; i < padded; i += lanes<Bits>) {
     const auto fine = quantiser.fine(hn::LoadU(d, values + i), hn::Load(d, integers + i));
     if (HWY_LIKELY(hn::AllTrue(d, fine))) continue;
-    std::array<std::uint8_t, 8> failed{};
-    hn::StoreMaskBits(d, hn::Not(fine), failed.data());
-    for (unsigned left = failed[0]; left != 0; left &= left - 1) {
-      const std::size_t index = i + std::countr_zero(left);
-      integers[index] = index > 0 ? integers[index - 1] : 0;  // the cheapest filler
-      scratch.exceptions[exceptions++] = static_cast<std::uint16_t>(index);
-    }
+    exceptions = set_aside(hn::Not(fine), i, integers, scratch.exceptions, exceptions);
     if (exceptions > count / 4) return {};
   }
   return exceptions;
@@ -147,9 +155,13 @@ void round_values(const Quantiser quantiser, Bytes values, std::byte* rounded) {
   const std::size_t whole = values.size() / step * step;
   COMPMPI_UNROLL for (std::size_t i = 0; i < whole; i += step) round(values.data() + i, rounded + i);
   std::array<std::byte, step> tail{};
-  std::ranges::copy(values.subspan(whole), tail.begin());
+  const std::size_t left = values.size() % step;
+  const std::size_t floats =
+      left / sizeof(Bits) * sizeof(Bits);  // the bytes of a partial one stay as they are
+  std::copy_n(values.data() + whole, floats, tail.data());
   round(tail.data(), tail.data());
-  std::copy_n(tail.data(), values.size() - whole, rounded + whole);
+  std::copy_n(tail.data(), floats, rounded + whole);
+  std::memmove(rounded + whole + floats, values.data() + whole + floats, left - floats);
 }
 
 template <class Float>

@@ -105,10 +105,7 @@ inline void expand(const StreamHeader& header, const std::byte* anchors, const s
 inline bool decode_words(ByteReader& in, const std::byte* readable_end, std::size_t count, Scratch& scratch,
                          const Grid<float>* grid, std::uint32_t* words) {
   StreamHeader header;
-  if (!in.read(header) || header.predictor > Predictor::earlier || header.lag == 0 || header.lag > max_lag ||
-      header.shift > 31) {
-    return false;
-  }
+  if (!in.read(header) || !header.is_valid()) return false;
   if (header.predictor == Predictor::zero) {
     std::memset(words, 0, count * 4);
     return true;

@@ -12,8 +12,7 @@ constexpr unsigned bits_in = 8 * sizeof(T);
 template <class T>
 constexpr bool may_be_float = sizeof(T) >= 4;
 
-template <class T>
-using FloatOf = std::conditional_t<sizeof(T) == 8, double, float>;
+using block::FloatOf;
 
 template <class T>
 using GridOf = block::HWY_NAMESPACE::Grid<FloatOf<T>>;

@@ -21,13 +21,7 @@ std::optional<std::uint16_t> quantise(double scale, std::size_t count, Scratch& 
     const auto is_number = hn::RebindMask(d, hn::Not(hn::IsNaN(hn::BitCast(as_float, bits))));
     const auto on_grid = hn::And(hn::Eq(grid.dequantise(step), bits), is_number);
     if (HWY_LIKELY(hn::AllTrue(d, on_grid))) continue;
-    std::array<std::uint8_t, 8> off_grid{};
-    hn::StoreMaskBits(d, hn::Not(on_grid), off_grid.data());
-    for (unsigned left = off_grid[0]; left != 0; left &= left - 1) {
-      const std::size_t index = i + std::countr_zero(left);
-      steps[index] = index > 0 ? steps[index - 1] : 0;  // the cheapest filler
-      scratch.exceptions[exceptions++] = static_cast<std::uint32_t>(index);
-    }
+    exceptions = block::HWY_NAMESPACE::set_aside(hn::Not(on_grid), i, steps, scratch.exceptions, exceptions);
     if (exceptions > count / 4) return {};
   }
   return exceptions;
@@ -74,7 +68,10 @@ class SectionEncoder {
   }
 
   void take_steps() {
+    T& after_last = scratch_.rounded.as<T>()[count_];  // bytes of a partial value, which padding overwrites
+    const T kept = after_last;
     const std::optional<std::uint16_t> exceptions = quantise<T>(encoding_.tolerance.scale, count_, scratch_);
+    after_last = kept;
     if (!exceptions) return;
     header_.flags |= SectionHeader::quantised;
     header_.exceptions = *exceptions;

@@ -40,14 +40,6 @@ HWY_BEFORE_NAMESPACE();
 
 namespace compmpi::codecs::strong::HWY_NAMESPACE {
 
-// Calls visit() with a zero of the unsigned type that is this wide.
-template <class Visit>
-auto with_width(std::size_t width, Visit visit) {
-  if (width == 1) return visit(std::uint8_t{});
-  if (width == 2) return visit(std::uint16_t{});
-  return width == 4 ? visit(std::uint32_t{}) : visit(std::uint64_t{});
-}
-
 inline bool loses(const Encoding& encoding) { return encoding.tolerance.kind != Tolerance::Kind::exact; }
 
 // The values as they will be decoded.

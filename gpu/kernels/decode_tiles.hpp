@@ -98,9 +98,7 @@ class TileDecoder {
     const Word* first = take(1);
     if (first == nullptr) return false;
     const auto header = bits_as<StreamHeader>(*first);
-    if (header.predictor > Predictor::earlier || header.lag == 0 || header.lag > codecs::block::max_lag ||
-        header.shift > 31)
-      return false;
+    if (!header.is_valid()) return false;
     if (header.predictor >= Predictor::ceiling) return unpack(header, words, count);
     const bool zero = header.predictor == Predictor::zero;
     const Word* from = take(zero ? 0 : count);

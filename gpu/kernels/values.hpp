@@ -7,9 +7,7 @@
 namespace compmpi::gpu::kernels {
 
 using codecs::block::BitsOf;
-
-template <class Bits>
-using FloatOf = std::conditional_t<sizeof(Bits) == 8, double, float>;
+using codecs::block::FloatOf;
 
 template <class Bits>
 constexpr Bits sign_bit = Bits{1} << (8 * sizeof(Bits) - 1);

@@ -196,6 +196,19 @@ TEMPLATE_TEST_CASE("the strong codec loses what rounding does, in odd values and
   CHECK(checked_ratio(encoding, bytes_of(now)) > (every == 1000 ? 1.3 : 0.99));
 }
 
+TEST_CASE("the strong codec keeps the bytes of a partial value under a bound") {
+  const std::vector<float> values = smooth_field<float>(5000, 1);
+  const Bytes raw = std::as_bytes(std::span(values)).first(4 * 4999 + 3);
+  const codecs::Loss loss{codecs::Loss::Mode::absolute, 1e-3};
+  codecs::Encoding encoding =
+      encoding_for(CodecId::strong, Element::f32, tolerance_for(loss, Element::f32, raw));
+  encoding.past.steps[0] = raw.data();
+  encoding.past.depth = GENERATE(0, 1);
+  const RoundTrip trip = round_trip(encoding, raw);
+  CHECK(trip.ratio > 2);
+  CHECK(std::ranges::equal(Bytes(trip.decoded).last(3), raw.last(3)));
+}
+
 TEST_CASE("every vector unit reads the strong chunks of every other") {
   const std::vector<double> doubles = particles<double>(5003, 1, 2);
   const std::vector<float> floats = grid(30, 20, 9);

@@ -29,7 +29,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (int i = 0; i <= recipe.repeats % 16; ++i)
     raw.insert(raw.end(), input.rest().begin(), input.rest().end());
   const auto element = static_cast<Element>(recipe.element % element_kinds);
-  if (is_float(element)) raw.resize(raw.size() / width_of(element) * width_of(element));  // as in any message
   std::vector<std::byte> decoded(raw.size());
   static_cast<void>(decode_chunk(input.rest(), decoded));
   if (raw.empty()) return 0;
