@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <sstream>
 
 namespace compmpi::policy {
 
@@ -80,6 +81,14 @@ std::string format_size(double bytes) {
   std::array<char, 32> text{};
   std::snprintf(text.data(), text.size(), "%.*f %s", unit == 0 ? 0 : 1, bytes, units[unit]);
   return text.data();
+}
+
+std::string format_rate(double ns_per_byte) {
+  const double gigabits = 8 / ns_per_byte;
+  std::ostringstream out;
+  out.precision(3);
+  out << (gigabits < 0.9995 ? 1000 * gigabits : gigabits) << (gigabits < 0.9995 ? " Mb/s" : " Gb/s");
+  return out.str();
 }
 
 }  // namespace compmpi::policy

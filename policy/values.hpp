@@ -19,5 +19,6 @@ std::optional<codecs::Loss> parse_loss(std::string_view text);  // off, abs:1e-6
 std::optional<codecs::CodecId> parse_codec(std::string_view text);
 
 std::string format_size(double bytes);
+std::string format_rate(double ns_per_byte);
 
 }  // namespace compmpi::policy

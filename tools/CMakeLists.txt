@@ -4,7 +4,7 @@ add_library(compmpi_raw_array STATIC raw_array.cpp)
 target_link_libraries(compmpi_raw_array PUBLIC compmpi_policy)
 
 add_executable(compmpi_command bench.cpp hosts.cpp info.cpp launched.cpp main.cpp run.cpp guided/findings.cpp
-  guided/output.cpp guided/page.cpp guided/replay.cpp guided/report.cpp guided/tune.cpp)
+  guided/output.cpp guided/page.cpp guided/replay.cpp guided/report.cpp guided/traffic.cpp guided/tune.cpp)
 target_include_directories(compmpi_command SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 target_link_libraries(compmpi_command PRIVATE compmpi_raw_array compmpi_trace nlohmann_json::nlohmann_json)
 target_compile_definitions(compmpi_command PRIVATE COMPMPI_VERSION="${PROJECT_VERSION}")

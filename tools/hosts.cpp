@@ -22,7 +22,7 @@ bool loads(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW) != n
 std::string describe_gpus(Json& obstacles) {
   std::string found;
   for (const auto& [vendor, has_driver] : {std::pair<std::string, bool>{"cuda", loads("libcuda.so.1")},
-                                           {"hip", access("/dev/kfd", F_OK) == 0},
+                                           {"hip", gpu::has_hip_driver()},
                                            {"level_zero", loads("libze_loader.so.1")}}) {
     if (!has_driver) continue;
     gpu::Runtime* runtime = gpu::load_plugin(module_path("gpu-" + vendor));

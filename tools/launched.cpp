@@ -61,17 +61,12 @@ LaunchedMpi::LaunchedMpi(const std::string& wanted) {
 
 bool LaunchedMpi::load(const std::string& file) {
   void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_GLOBAL);
-  void* get_version = library != nullptr ? dlsym(library, front::landmark) : nullptr;
-  Dl_info holder{};
-  if (get_version == nullptr || dladdr(dlsym(library, front::core_call), &holder) == 0) return false;
+  if (library == nullptr || dlsym(library, front::landmark) == nullptr) return false;
   front::VersionText text{};
-  int length = 0;
-  reinterpret_cast<front::GetVersion*>(get_version)(text.data(), &length);
-  path = holder.dli_fname;
+  const auto [known, holder] = front::identify(library, dlsym, text);
+  path = holder;
   std::istringstream first_line(std::string(text.data(), std::strcspn(text.data(), ",\n")));
   for (std::string word; first_line >> word;) version += (version.empty() ? "" : " ") + word;
-  const char* known =
-      front::abi_of(path.c_str(), text.data(), dlsym(library, front::open_mpi_handle) != nullptr);
   if (known == nullptr)
     throw std::runtime_error("this MPI library is not one that compmpi knows: " + version);
   abi = known;

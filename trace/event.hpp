@@ -38,6 +38,8 @@ enum class Call : std::uint8_t { COMPMPI_TRACE_CALLS(COMPMPI_ENUMERATOR) count }
 enum class Key : std::uint8_t { COMPMPI_TRACE_KEYS(COMPMPI_ENUMERATOR) count };
 #undef COMPMPI_ENUMERATOR
 
+constexpr bool only_prepares(Call call) { return call >= Call::Send_init && call <= Call::Recv_init; }
+
 // Peers are ranks in MPI_COMM_WORLD. Communicators, requests and messages get the lowest number that is free.
 constexpr std::int64_t any = -1;   // source or tag
 constexpr std::int64_t none = -2;  // MPI_PROC_NULL, or MPI_COMM_NULL

@@ -78,12 +78,14 @@ TraceFile read_once(const std::string& path,
   FrameReader in(path);
   TraceFile trace{parse_summary(in.read(Part::summary))};
   const Forms forms(trace.summary.ranks);
+  std::map<std::uint32_t, std::int64_t> ranks_by_segment;
   std::uint64_t blocks = 0;
   for (; in.next_is(Part::structure); ++blocks) {
     const std::size_t start = in.position;
     const std::string structure = in.read(Part::structure);
     trace.structure_bytes += in.position - start;
     for (Group& group : parse_groups(forms, structure, in.read(Part::timings), Purpose::keeping)) {
+      if ((ranks_by_segment[group.segment] += group.ranks.size()) > trace.summary.ranks) throw Damaged();
       if (visit) visit(trace.summary, forms, group);
     }
   }

@@ -1,18 +1,11 @@
 #include "trace/forecast.hpp"
 
 #include <cmath>
-#include <sstream>
 
 #include "policy/link.hpp"
-#include "policy/values.hpp"
 
 namespace compmpi::trace {
 namespace {
-
-// By default these stay with the MPI library.
-bool is_float_reduction(const StreamKey& key) {
-  return is_float(key.element) && key.collective >= std::optional(policy::Collective::allreduce);
-}
 
 std::size_t bytes_on_link(const Stream& stream) {
   constexpr double most = 1e15;
@@ -26,7 +19,7 @@ Plan best_plan(const StreamKey& key, const Stream& stream, double ns_per_byte, d
   const policy::Route route{ns_per_byte, true};
   const std::size_t bytes = bytes_on_link(stream);
   Plan best{{}, plain_ns(bytes, route)};
-  if (bytes == 0 || stream.samples == 0 || (bound == 0 && is_float_reduction(key))) return best;
+  if (bytes == 0 || stream.samples == 0 || (bound == 0 && key.is_float_reduction())) return best;
   const double plain = best.message_ns;
   double least_burden = HUGE_VAL;
   for (std::size_t trial = 0; trial < trials.size(); ++trial) {
@@ -57,28 +50,6 @@ double predicted_seconds(const Summary& summary, double ns_per_byte, std::option
 double recorded_ns_per_byte(const Summary& summary) {
   const bool measured = summary.links_measured > 0 && summary.link_ns_per_byte > 0 && summary.nodes > 1;
   return measured ? summary.link_ns_per_byte / summary.links_measured : policy::Link::assumed_ns_per_byte;
-}
-
-std::optional<double> parse_rate(std::string_view text) {
-  const std::string word = policy::lower_case(text);
-  const std::size_t prefix = word.find_first_of("mg");
-  if (prefix == std::string::npos) return {};
-  const std::string unit = word.substr(prefix + 1);
-  const bool in_bytes = policy::trimmed(text).ends_with("B/s") || policy::trimmed(text).ends_with("B");
-  const std::optional<double> number = policy::parse_number(word.substr(0, prefix));
-  if (!number || *number < 1e-3 || in_bytes ||
-      !(unit.empty() || unit == "b" || unit == "bit" || unit == "b/s" || unit == "bit/s" || unit == "bps")) {
-    return {};
-  }
-  return 8 / *number * (word[prefix] == 'm' ? 1000 : 1);
-}
-
-std::string format_rate(double ns_per_byte) {
-  const double gigabits = 8 / ns_per_byte;
-  std::ostringstream out;
-  out.precision(3);
-  out << (gigabits < 0.9995 ? 1000 * gigabits : gigabits) << (gigabits < 0.9995 ? " Mb/s" : " Gb/s");
-  return out.str();
 }
 
 }  // namespace compmpi::trace

@@ -19,8 +19,4 @@ double predicted_seconds(const Summary& summary, double ns_per_byte, std::option
 // What the job measured, if it ran on several nodes; else 1 Gb/s.
 double recorded_ns_per_byte(const Summary& summary);
 
-// Rates as tc takes them, such as 100mbit or 2.5gbit; 10G and 10Gb/s will do too.
-std::optional<double> parse_rate(std::string_view text);
-std::string format_rate(double ns_per_byte);
-
 }  // namespace compmpi::trace

@@ -250,6 +250,8 @@ Summary parse_summary(std::string_view bytes) {
     if (const auto width = in.below<std::uint8_t>(9); width > 0)
       stream.layout = {width, in.below<std::uint8_t>(65), in.below<std::uint32_t>(UINT32_MAX),
                        in.below<std::uint32_t>(UINT32_MAX)};
+    if (stream.layout && (!std::has_single_bit(stream.layout->width) || stream.layout->stride == 0))
+      throw Damaged();
   }
   in.expect_end();
   if (summary.ranks == 0) throw Damaged();

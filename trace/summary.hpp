@@ -35,6 +35,10 @@ struct StreamKey {
 
   std::size_t least_bytes() const { return size_class > 0 ? std::size_t{1} << (size_class - 1) : 0; }
   std::size_t most_bytes() const { return (std::size_t{1} << size_class) - 1; }
+  // By default these stay with the MPI library.
+  bool is_float_reduction() const {
+    return is_float(element) && collective >= std::optional(policy::Collective::allreduce);
+  }
   std::string_view call_name() const;
   std::size_t order() const;
   bool operator<(const StreamKey& other) const { return order() < other.order(); }

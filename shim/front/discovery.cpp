@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 
 #include "shim/front/abi.hpp"
 #include "shim/front/lookups.hpp"
@@ -51,13 +52,9 @@ void* find_mpi_library() {
 }
 
 Attach* load_back_end(void* mpi_library) {
-  void* get_version = plain_dlsym(mpi_library, landmark);
-  const char* mpi_path = file_holding(get_version);
+  const char* mpi_path = file_holding(plain_dlsym(mpi_library, landmark));
   static VersionText version;
-  int length = 0;
-  reinterpret_cast<GetVersion*>(get_version)(version.data(), &length);
-  const char* abi = abi_of(file_holding(plain_dlsym(mpi_library, core_call)), version.data(),
-                           plain_dlsym(mpi_library, open_mpi_handle) != nullptr);
+  const char* abi = identify(mpi_library, plain_dlsym, version).abi;
   if (abi == nullptr) {
     warn("this MPI library is not one that compmpi knows", version.data());
     return nullptr;

@@ -5,11 +5,7 @@
 #include "tests/support/data.hpp"
 
 namespace compmpi::test {
-namespace {
-
-const std::string command = R"("$BUILD/bin/compmpi" )";
-
-}  // namespace
+namespace {}  // namespace
 
 TEST_CASE("the library needs only libc, exports only MPI names and dlsym, and does nothing in a shell",
           "[command]") {

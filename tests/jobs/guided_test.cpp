@@ -6,7 +6,6 @@
 namespace compmpi::test {
 namespace {
 
-const std::string command = R"("$BUILD/bin/compmpi" )";
 const std::string logged = R"("$PROGRAMS/logged-$MPI" )";
 const std::string two_nodes = "COMPMPI_TEST_NODES=01 ";
 
@@ -31,6 +30,15 @@ TEST_CASE("a trace lists exactly the calls that each rank made, and replays", "[
   CHECK(shell.reported("/bytes_after") < 0.95 * shell.reported("/bytes_before"));
   CHECK(shell.reported("/bytes_after") > 0.6 * shell.reported("/bytes_before"));
   CHECK(shell.run(R"("$LAUNCHER" -n 2 )" + command + "replay run.trace").says("needs 3 ranks, not 2"));
+}
+
+TEST_CASE("freed receives and persistent buffered sends replay, and the page has every pair's traffic",
+          "[guided]") {
+  const Shell shell;
+  REQUIRE(on_three(shell, "COMPMPI_TRACE=run.trace", logged + "odd").status == 0);
+  CHECK(shell.run(R"(timeout 30 "$LAUNCHER" -n 3 )" + command + "replay run.trace").says("seconds: "));
+  // Cells of one shade in a row are drawn together.
+  CHECK(shell.run(command + "report run.trace -o page.html && cat page.html").count("height='1'") == 7);
 }
 
 TEST_CASE("a tuned profile compresses from the first message, and loses nothing", "[guided]") {
@@ -113,6 +121,7 @@ TEST_CASE("the stored trace of format 1 opens in every command, and its names st
         {"tune app.toml", "not a trace"},
         {"report .", "cannot read ."},
         {"replay --print 3 " + trace, "ranks 0 to 2"},
+        {"tune -r 10GBps " + trace, "bits a second"},
         {"tune -r 10GB/s " + trace, "bits a second"}}) {
     const Ran ran = shell.run(command + arguments);
     CAPTURE(ran.output);

@@ -22,13 +22,14 @@ Shell::~Shell() {
   std::filesystem::remove_all(directory_, ignored);
 }
 
-Ran Shell::run(const std::string& command) const {
+Ran Shell::run(const std::string& line) const {
   std::filesystem::current_path(directory_);
-  FILE* pipe = popen(("exec 2>&1 </dev/null; " + command).c_str(), "r");
+  std::filesystem::remove("report.json");  // an earlier job's must not pass for this one's
+  FILE* pipe = popen(("exec 2>&1 </dev/null; " + line).c_str(), "r");
   REQUIRE(pipe != nullptr);
   std::string output;
   for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output.push_back(static_cast<char>(c));
-  UNSCOPED_INFO(command << '\n' << output);
+  UNSCOPED_INFO(line << '\n' << output);
   return {pclose(pipe), output};
 }
 

@@ -8,6 +8,8 @@
 
 namespace compmpi::test {
 
+inline const std::string command = R"("$BUILD/bin/compmpi" )";
+
 struct Ran {
   int status;
   std::string output;  // standard error too
@@ -24,7 +26,7 @@ class Shell {
   Shell(const Shell&) = delete;
   Shell& operator=(const Shell&) = delete;
 
-  Ran run(const std::string& command) const;
+  Ran run(const std::string& line) const;
 
   // On two ranks, through `compmpi run`.
   Ran job(const std::string& settings, const std::string& program) const;

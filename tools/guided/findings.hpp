@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/commands.hpp"
+#include "tools/guided/traffic.hpp"
 #include "trace/file.hpp"
 
 namespace compmpi::tools {
@@ -10,17 +11,6 @@ struct Table {
   std::string title;
   std::vector<std::vector<std::string>> rows;  // the heading first
   std::vector<double> shares;                  // of the largest, for each later row; or none
-};
-
-// Bytes from rank to rank. In a large job, each row and column stands for several.
-struct Matrix {
-  int ranks_in_cell = 1;
-  int side = 0;
-  std::vector<double> bytes;
-
-  double& at(std::int64_t from, std::int64_t to) {
-    return bytes[from / ranks_in_cell * side + to / ranks_in_cell];
-  }
 };
 
 struct Findings {

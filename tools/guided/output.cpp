@@ -10,10 +10,29 @@
 #include "trace/forecast.hpp"
 
 namespace compmpi::tools {
+namespace {
+
+// Bits a second, such as 100mbit, 10G or 10Gb/s. A capital B would mean bytes.
+std::optional<double> parse_rate(std::string_view text) {
+  const std::string word = policy::lower_case(text);
+  const std::size_t prefix = word.find_first_of("mg");
+  if (prefix == std::string::npos) return {};
+  const std::string unit = word.substr(prefix + 1);
+  const bool in_bytes =
+      text.find('B') != std::string_view::npos && !word.ends_with("bit") && !word.ends_with("bit/s");
+  const std::optional<double> number = policy::parse_number(word.substr(0, prefix));
+  if (!number || *number < 1e-3 || in_bytes ||
+      !(unit.empty() || unit == "b" || unit == "bit" || unit == "b/s" || unit == "bit/s" || unit == "bps")) {
+    return {};
+  }
+  return 8 / *number * (word[prefix] == 'm' ? 1000 : 1);
+}
+
+}  // namespace
 
 double rate_for(const TraceOptions& options, const trace::Summary& summary) {
   if (options.rate.empty()) return recorded_ns_per_byte(summary);
-  if (const std::optional<double> ns_per_byte = trace::parse_rate(options.rate)) return *ns_per_byte;
+  if (const std::optional<double> ns_per_byte = parse_rate(options.rate)) return *ns_per_byte;
   throw std::runtime_error("--rate " + options.rate +
                            " is not valid; give bits a second, as in 500mbit or 10gbit");
 }

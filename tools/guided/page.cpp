@@ -118,7 +118,7 @@ void write_chart(std::ostream& out, const trace::Summary& summary, double marked
     label(out, 64, y_of(seconds) + 4, "end", format_seconds(seconds));
   }
   for (const double ns_per_byte : {80.0, 8.0, 0.8, 0.08})
-    label(out, x_of(ns_per_byte), 360, "middle", trace::format_rate(ns_per_byte));
+    label(out, x_of(ns_per_byte), 360, "middle", policy::format_rate(ns_per_byte));
   out << "<path d='M" << x_of(std::clamp(marked_ns_per_byte, fastest, slowest))
       << " 20v320' stroke='#9aa4b0' stroke-dasharray='3'/>";
   double legend_y = 40;

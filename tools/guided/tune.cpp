@@ -31,8 +31,7 @@ std::string size_of(std::size_t bytes) {
 // Why the adaptive policy would do better, if it would.
 std::string_view objection_to(const trace::StreamKey& key, const trace::Stream& stream,
                               const trace::Plan& plan, double ns_per_byte) {
-  if (is_float(key.element) && key.collective >= std::optional(Collective::allreduce))
-    return "floating-point reductions need reorder = true under [settings]";
+  if (key.is_float_reduction()) return "floating-point reductions need reorder = true under [settings]";
   if (stream.most_share > 1.5 * stream.least_share)
     return "its messages differ, and each should get its own codec";
   if (!plan.trial && ns_per_byte > 0.5) return "only earlier messages could shorten it";
@@ -67,7 +66,7 @@ int tune(const TraceOptions& options) {
   const trace::Summary summary = trace::read_trace(options.trace).summary;
   const double ns_per_byte = rate_for(options, summary);
   std::ostringstream out;
-  out << "# For " << printable(summary.program) << " at " << trace::format_rate(ns_per_byte)
+  out << "# For " << printable(summary.program) << " at " << policy::format_rate(ns_per_byte)
       << " a rank, from a run on " << summary.ranks << " ranks. Use it with COMPMPI_PROFILE.\n"
       << "# A message takes the first rule that it matches, and the adaptive policy has the rest. No rule "
          "here loses anything.\n"
@@ -80,9 +79,10 @@ int tune(const TraceOptions& options) {
     if (stream.samples == 0 || stream.link_bytes <= 0.005 * all_bytes) continue;
     write_rule(out, key, stream, ns_per_byte);
     if (const auto algorithm = algorithm_for(key, ns_per_byte)) {
-      std::size_t& least =
-          algorithms.try_emplace(key.call_name(), *algorithm, key.least_bytes()).first->second.second;
-      least = std::min(least, key.least_bytes());
+      const std::size_t bytes =
+          key.least_bytes() * (key.collective == Collective::allgather ? summary.ranks : 1);
+      std::size_t& least = algorithms.try_emplace(key.call_name(), *algorithm, bytes).first->second.second;
+      least = std::min(least, bytes);
     }
   }
   for (const auto& [call, choice] : algorithms) {

@@ -11,7 +11,12 @@ namespace {
 bool is_between(Call call, Call first, Call last) { return call >= first && call <= last; }
 bool is_start(Call call) { return call == Call::Start || call == Call::Startall; }
 bool is_completion(Call call) { return is_between(call, Call::Wait, Call::Testsome); }
-bool only_prepares(Call call) { return is_between(call, Call::Send_init, Call::Recv_init); }
+
+Call started_as(Call prepared_by) {
+  return prepared_by == Call::Bsend_init   ? Call::Ibsend
+         : prepared_by == Call::Ssend_init ? Call::Issend
+                                           : Call::Start;
+}
 
 // The operations that an event starts, each with its request if it has one.
 std::vector<Event> operations_in(const Event& event) {
@@ -83,12 +88,20 @@ const std::byte* Player::filler(std::optional<policy::Collective> collective, co
 
 void Player::rehearse(const Event& event) {
   for (const Event& operation : operations_in(event)) {
-    if (operation.find(Key::request)) rehearsing_[field(operation, Key::request)] = ++rehearsed_;
+    if (operation.find(Key::request))
+      rehearsing_[field(operation, Key::request)] = {++rehearsed_, operation.find(Key::from).has_value()};
     if (operation.call <= Call::Startall && operation.find(Key::to))
       filler({}, Items(operation), Items(operation).bytes);
   }
+  // Unless a completion says otherwise: the program may free the request instead.
+  if (event.call == Call::Cancel && event.find(Key::request)) {
+    if (const auto [number, receives] = rehearsing_[field(event, Key::request)]; receives)
+      outcomes_[number] = {event.call, {{Key::cancelled, 1}}};
+  }
   for (Event& outcome : is_completion(event.call) ? event.parts({Key::request}) : std::vector<Event>()) {
-    if (outcome.fields.size() > 1) outcomes_[rehearsing_[field(outcome, Key::request)]] = std::move(outcome);
+    const std::uint64_t number = rehearsing_[field(outcome, Key::request)].number;
+    outcomes_.erase(number);
+    if (outcome.fields.size() > 1) outcomes_[number] = std::move(outcome);
   }
 }
 
@@ -97,7 +110,10 @@ void Player::play(const Event& event) {
   if (event.call == Call::Request_free && event.find(Key::request)) {
     if (auto freed = pending_.extract(field(event, Key::request))) retire(std::move(freed.mapped()));
   }
-  for (const Event& operation : operations_in(event)) {
+  if (only_prepares(event.call) && event.find(Key::request))
+    prepared_by_[field(event, Key::request)] = event.call;
+  for (Event& operation : operations_in(event)) {
+    if (is_start(event.call)) operation.call = started_as(prepared_by_[field(operation, Key::request)]);
     Pending pending;
     const bool has_request = operation.find(Key::request).has_value();
     if (has_request) ++started_;

@@ -63,6 +63,11 @@ class Player {
     MPI_Group group;
   };
 
+  struct Rehearsed {
+    std::uint64_t number;
+    bool receives;
+  };
+
   const Communicator& communicator_of(const Event& event) const;
   int rank_in(const Event& event, int world_rank) const;
   const std::byte* filler(std::optional<policy::Collective> collective, const Items& items,
@@ -83,13 +88,14 @@ class Player {
   Filler filler_;
   std::map<int, Communicator> communicators_;
   std::map<int, Pending> pending_;  // by request
+  std::map<int, Call> prepared_by_;
   std::map<int, MPI_Message> messages_;
   std::deque<Pending> abandoned_;
 
   // Requests are counted as they start. What became of a receive is recorded only where it completes.
   std::uint64_t started_ = 0;
   std::uint64_t rehearsed_ = 0;
-  std::map<int, std::uint64_t> rehearsing_;
+  std::map<int, Rehearsed> rehearsing_;
   std::map<std::uint64_t, Event> outcomes_;
 };
 

@@ -2,6 +2,7 @@
 //
 //   logged SEED STEPS     writes log.RANK
 //   logged halos          says how closely four messages arrive
+//   logged odd            makes calls that a careless replay would hang on, on three ranks
 #include <mpi.h>
 
 #include <array>
@@ -180,10 +181,42 @@ void pass_halos() {
   }
 }
 
+void make_odd_calls() {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const std::vector<double> out = compmpi::test::smooth_field<double>(std::size_t{8} * most, rank);
+  std::vector<double> in(out.size());
+  std::vector<double> buffer(2 * out.size());
+  const int count = static_cast<int>(out.size());
+  const int last = (rank + 2) % 3;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(in.data(), count, MPI_DOUBLE, last, 0, MPI_COMM_WORLD, &request);
+  MPI_Cancel(&request);
+  MPI_Request_free(&request);
+  MPI_Barrier(MPI_COMM_WORLD);
+
+  MPI_Buffer_attach(buffer.data(), 16 * count);
+  MPI_Bsend_init(out.data(), count, MPI_DOUBLE, (rank + 1) % 3, 0, MPI_COMM_WORLD, &request);
+  MPI_Start(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Recv(in.data(), count, MPI_DOUBLE, last, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Request_free(&request);
+  void* detached = nullptr;
+  int bytes = 0;
+  MPI_Buffer_detach(&detached, &bytes);
+
+  // The ranks then have different numbers for the second communicator.
+  std::array<MPI_Comm, 2> comms{};
+  MPI_Comm_split(MPI_COMM_WORLD, rank == 0 ? MPI_UNDEFINED : 0, 0, &comms[0]);
+  MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+  MPI_Alltoall(out.data(), 128, MPI_DOUBLE, in.data(), 128, MPI_DOUBLE, comms[1]);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  argc == 3 ? Program().run(std::atoi(argv[1]), std::atoi(argv[2])) : pass_halos();
+  if (argc == 3) Program().run(std::atoi(argv[1]), std::atoi(argv[2]));
+  if (argc == 2) std::string(argv[1]) == "odd" ? make_odd_calls() : pass_halos();
   MPI_Finalize();
 }
