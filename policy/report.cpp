@@ -33,6 +33,7 @@ constexpr std::array<Explanation, reason_count> explanations = {{
     {"buffered", "a buffered send", ""},
     {"communicator", "an intercommunicator, or another that is not followed", ""},
     {"gpu_runtime", "a GPU runtime without a plug-in is loaded", ""},
+    {"shared_buffer", "the receiver posts several receives into one buffer", "COMPMPI_FORCE=1"},
 }};
 
 double ratio_of(const Tally& tally) {
@@ -82,7 +83,8 @@ void write_collectives(std::ostream& out, const Statistics& job, int ranks) {
 
 }  // namespace
 
-std::string report_table(const Statistics& job, int ranks) {
+std::string report_table(const Statistics& job, const Setup& setup) {
+  const int ranks = setup.ranks;
   const FloatScope scope;
   std::ostringstream out;
   out << std::fixed << "compmpi: messages sent by " << ranks << (ranks == 1 ? " rank\n" : " ranks\n")
@@ -99,17 +101,24 @@ std::string report_table(const Statistics& job, int ranks) {
   row(out, "total", job.total()) << '\n';
   out << "  estimated time saved: " << std::setprecision(3) << seconds_per_rank(job.saved_ns, ranks)
       << " s a rank\n";
+  if (setup.link_ns_per_byte) {
+    out << "  links at the start: about " << format_rate(*setup.link_ns_per_byte)
+        << " a rank; smallest size: " << format_size(static_cast<double>(setup.smallest_bytes)) << '\n';
+  }
   if (job.detached_sends > 0)
     out << "  sends that stopped waiting for their receiver: " << job.detached_sends << '\n';
   write_collectives(out, job, ranks);
   return out.str();
 }
 
-std::string report_json(const Statistics& job, int ranks) {
+std::string report_json(const Statistics& job, const Setup& setup) {
+  const int ranks = setup.ranks;
   const FloatScope scope;
   nlohmann::ordered_json report = {{"format", 1}, {"ranks", ranks}};
   report.update(json_of(job.total()));
   report["estimated_seconds_saved"] = seconds_per_rank(job.saved_ns, ranks);
+  report["smallest_size"] = setup.smallest_bytes;
+  if (setup.link_ns_per_byte) report["link_gigabits_per_second"] = 8 / *setup.link_ns_per_byte;
   report["detached_sends"] = job.detached_sends;
   report["float_reduction_seconds"] = seconds_per_rank(job.float_reduction_ns, ranks);
   report["reorder_would_pay"] = reordering_would_pay(job);

@@ -89,7 +89,7 @@ constexpr std::array table = {
             "1: compress every eligible message, on one node too, whether or not it pays.",
             [](std::string_view value, Settings& s) { return assign(s.terms.force, parse_switch(value)); }},
     Setting{"COMPMPI_MIN_SIZE", "measured", "measured, or a size such as 4096, 64K or 1MiB",
-            "The smallest message to consider. measured: from 4 KiB, wherever it pays.",
+            "The smallest message to consider. measured: from 4 KiB, or 32 KiB on fast links.",
             [](std::string_view value, Settings& s) {
               return assign_unless("measured", value, s.min_size, parse_size(value));
             }},
@@ -153,7 +153,11 @@ constexpr std::array table = {
               s.nodes = lower_case(value) == "real" ? "" : value;
               return s.nodes.find_first_not_of("0123456789") == std::string::npos;
             }},
-
+    Setting{"COMPMPI_TEST_LINK", "measured", "measured, or nanoseconds for a byte",
+            "For tests: what the first look at the links finds.",
+            [](std::string_view value, Settings& s) {
+              return assign_unless("measured", value, s.link_ns_per_byte, between(parse_number(value), 1e-3, 1e6));
+            }},
     Setting{"COMPMPI_TEST_GPU", "off", "off, or a path", "For tests: a plug-in to load in place of CUDA's.",
             [](std::string_view value, Settings& s) {
               s.gpu_plugin = parse_switch(value) == false ? "" : value;

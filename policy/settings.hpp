@@ -53,8 +53,9 @@ struct Settings {
   std::size_t head_bytes = 0;
   std::optional<std::size_t> chunk_bytes;
   double linger_seconds = 0;
-  std::string gpu_plugin;  // in place of CUDA's
-  std::string nodes;       // a digit for each rank, repeated; empty: as the MPI library says
+  std::optional<double> link_ns_per_byte;  // in place of the first look
+  std::string gpu_plugin;                  // in place of CUDA's
+  std::string nodes;                       // a digit for each rank, repeated; empty: as the MPI library says
 
   // The first rule for such messages, or null.
   const Rule* rule_for(const Traffic& traffic) const;

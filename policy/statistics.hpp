@@ -23,8 +23,9 @@ enum class Reason : std::uint8_t {
   buffered,
   communicator,
   gpu_runtime,
+  shared_buffer,
 };
-constexpr std::size_t reason_count = 12;
+constexpr std::size_t reason_count = 13;
 
 // Nothing but 64-bit sums, so that ranks add theirs up in one reduction.
 struct Statistics {

@@ -2,7 +2,7 @@
 # Set-up shared by the scripts: packages and the build.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=${BUILD_DIR:-$root/build}
+build=$(realpath -m "${BUILD_DIR:-$root/build}")
 
 build_packages=(g++ make cmake pkg-config libhwy-dev liblz4-dev libzstd-dev libzfp-dev nlohmann-json3-dev
   libcli11-dev libtomlplusplus-dev iproute2 hostname)
@@ -51,13 +51,48 @@ compile() {
   quietly cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}"
 }
 
-# Builds what one MPI's runs need, leaving an existing build's options as they are. Sets $mpi if it is empty.
+# Builds what one MPI's runs need, leaving an existing build's options as they are. Sets $mpi if it is empty, and
+# $LAUNCHER.
 # prepare_program NAME
 prepare_program() {
   install_packages "${build_packages[@]}"
   if [[ -e $build/CMakeCache.txt ]]; then configure; else configure -DBUILD_TESTING=OFF; fi
   mpi=${mpi:-$(awk 'NR == 1 { print $1 }' "$build/mpis.txt")}
+  LAUNCHER=$(awk -v mpi="$mpi" '$1 == mpi { print $2 }' "$build/mpis.txt")
+  export LAUNCHER
   compile compmpi compmpi_command "backend-$mpi" "$1-$mpi"
+}
+
+# Prints the comment at the top of the script, and fails.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2
+  exit 2
+}
+
+# read_options 'NAME|...' ARGUMENT...: sets $NAME for each --NAME VALUE, and $operands to what follows them.
+read_options() {
+  local names=$1
+  shift
+  while [[ ${1:-} =~ ^--($names)$ && $# -ge 2 ]]; do
+    declare -g "${1#--}=$2"
+    shift 2
+  done
+  [[ $# != 0 && $1 != -* ]] || usage
+  # shellcheck disable=SC2034 # for the caller
+  operands=("$@")
+}
+
+# on_two_ranks RATE PROGRAM [ARG]...: on two emulated hosts, or on one if the rate is "node".
+on_two_ranks() {
+  local placement=(--rate "$1")
+  [[ $1 != node ]] || placement=(--rate none --hosts 1 --ranks-per-host 2)
+  "$root/scripts/cluster" --mpi "$mpi" "${placement[@]}" "${@:2}" </dev/null
+}
+
+# Open MPI refuses root, and more ranks than cores.
+allow_any_local_job() {
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 \
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 }
 
 # field NAME: the value on standard input's line "NAME: value".

@@ -18,13 +18,13 @@ set(backend_sources
   collectives/space.cpp collectives/stage.cpp collectives/team.cpp
   job/first_look.cpp job/handshake.cpp job/lifetime.cpp job/parting.cpp job/report_file.cpp
   mpi/datatypes.cpp mpi/errors.cpp mpi/gpu_runtime.cpp mpi/habits.cpp mpi/large_collectives.cpp mpi/sizes.cpp
-  mpi/status_queries.cpp mpi/topology.cpp mpi/type_contents.cpp mpi/type_runs.cpp
+  mpi/status_queries.cpp mpi/topology.cpp mpi/type_contents.cpp
   p2p/communicators.cpp p2p/completion.cpp p2p/exchange.cpp p2p/notes.cpp p2p/operations.cpp p2p/probe.cpp
-  p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/watched_receive.cpp
+  p2p/receive.cpp p2p/send.cpp p2p/sender.cpp p2p/truces.cpp p2p/watched_receive.cpp
   record/entry.cpp record/intercept.cpp record/recorder.cpp record/trace_file.cpp
   transfer/buffer_pool.cpp transfer/channel.cpp transfer/device_buffer.cpp transfer/device_decoder.cpp
   transfer/encoder.cpp transfer/gpus.cpp transfer/incoming.cpp transfer/openings.cpp transfer/outgoing.cpp transfer/packed.cpp
-  transfer/reminders.cpp)
+  transfer/reminders.cpp transfer/type_runs.cpp)
 # Many small instances, which -O3 would take long over and not speed up.
 set_source_files_properties(record/intercept.cpp PROPERTIES COMPILE_OPTIONS -O1)
 

@@ -6,6 +6,11 @@ namespace {
 
 using p2p::SendMode;
 
+bool leaves_at_once(SendMode mode, int count, MPI_Datatype type) {
+  constexpr std::size_t always_eager_bytes = 2 * KiB;
+  return mode != SendMode::synchronous && mpi::predefined_sizes.below(count, type, always_eager_bytes);
+}
+
 // Out of line and with the wrapper's own arguments, so that the wrapper is a comparison and a jump.
 template <SendMode Mode, signature::Send* Native::*Plain>
 [[gnu::noinline]] int blocking(const void* buffer, int count, MPI_Datatype type, int to, int tag,
@@ -23,13 +28,12 @@ template <SendMode Mode, signature::Isend* Native::*Plain, int (*Ours)(const p2p
 
 }  // namespace
 
-// A synchronous send waits for its receiver however small it is, and our receives need attention meanwhile.
-#define COMPMPI_BLOCKING(name, mode)                                                                  \
-  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {        \
-    if (small_send(count, type) && (SendMode::mode != SendMode::synchronous || !p2p::any_active())) { \
-      return native.name(buffer, count, type, to, tag, comm);                                         \
-    }                                                                                                 \
-    return blocking<SendMode::mode, &Native::name>(buffer, count, type, to, tag, comm);               \
+// A send may wait for its receiver however small it is, and our receives need attention meanwhile.
+#define COMPMPI_BLOCKING(name, mode)                                                                    \
+  int name(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {          \
+    if (small_send(count, type) && (!p2p::any_active() || leaves_at_once(SendMode::mode, count, type))) \
+      return native.name(buffer, count, type, to, tag, comm);                                           \
+    return blocking<SendMode::mode, &Native::name>(buffer, count, type, to, tag, comm);                 \
   }
 
 #define COMPMPI_WITH_REQUEST(name, mode, ours)                                                        \

@@ -98,7 +98,7 @@ std::size_t Exchange::least_bytes() const {
   if (tuned || settings().min_size || insisted_on(call_.collective)) return least;
   const bool backs_off = blocking() && !(is(Collective::neighbor) && call_.out.kind < Blocks::Kind::uneven);
   const transfer::Job& job = engine->channel.job;
-  if (!job.fast_ns_per_byte) return std::max(least, backs_off ? 32 * KiB : 64 * KiB);
+  if (!job.has_fast_links()) return std::max(least, backs_off ? 32 * KiB : 64 * KiB);
   if (settings().terms.loss.allowed()) return 128 * KiB;
   // The rest of an uneven call is a round of empty messages, which on a fast link is a long time.
   return job.has_quick_links() ? 2 * MiB : all_know_the_sizes() ? 128 * KiB : 512 * KiB;

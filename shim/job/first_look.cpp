@@ -7,7 +7,6 @@
 namespace compmpi::job {
 namespace {
 
-constexpr double fast_ns_per_byte = 1.3;            // about 6 Gb/s
 constexpr std::size_t long_head_bytes = 32 * 1029;  // just over 32 KiB, and not a size that programs use
 
 // All ranks swap bytes at once with their counterparts on the next node and the one before, so that those
@@ -60,23 +59,27 @@ class Swap {
   std::array<int, 2> peers_{};
 };
 
-}  // namespace
-
-void look_at_links(transfer::Job& job) {
-  policy::Settings& settings = job.settings;
-  if (!job.spans_nodes || !job.may_compress() || settings.may_force_anything() || !settings.nodes.empty())
-    return;
-  const FloatScope scope;
+double measure(const transfer::Job& job) {
   const Swap swap(job);
   swap.ns_per_byte(1, 2);  // opens the connections
   // A slow link gives itself away at once, and is spared the rest. These rounds also spend a token bucket's
   // burst.
-  if (swap.ns_per_byte(2, 48 * KiB) > 3.8) return;
+  if (const double first = swap.ns_per_byte(2, 48 * KiB); first > 3.8) return first;
   constexpr double latency_share = 0.25;  // two round trips over TCP
-  const double ns_per_byte = std::max(swap.ns_per_byte(3, 224 * KiB) - latency_share, 0.1);
-  if (ns_per_byte > fast_ns_per_byte) return;
-  job.fast_ns_per_byte = ns_per_byte;
-  if (!settings.min_size && settings.rules.empty())
+  return std::max(swap.ns_per_byte(3, 224 * KiB) - latency_share, 0.1);
+}
+
+}  // namespace
+
+void look_at_links(transfer::Job& job) {
+  policy::Settings& settings = job.settings;
+  if (!job.spans_nodes || !job.may_compress() || settings.may_force_anything()) return;
+  const FloatScope scope;
+  job.link_ns_per_byte = settings.link_ns_per_byte;
+  if (!job.link_ns_per_byte && settings.nodes.empty()) {
+    if (const double measured = measure(job); std::isfinite(measured)) job.link_ns_per_byte = measured;
+  }
+  if (job.has_fast_links() && !settings.min_size && settings.rules.empty())
     settings.head_bytes = std::max(settings.head_bytes, long_head_bytes);
 }
 

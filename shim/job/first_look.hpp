@@ -4,7 +4,7 @@
 
 namespace compmpi::job {
 
-// Collective. If the links between the job's nodes prove fast, notes their speed and lengthens the head, so
+// Collective. Notes the speed of the links between the job's nodes. If they are fast, lengthens the head, so
 // that messages which could gain nothing there cost nothing either.
 void look_at_links(transfer::Job& job);
 

@@ -1,5 +1,7 @@
 #include "shim/job/lifetime.hpp"
 
+#include <cstdio>
+
 #include "shim/job/handshake.hpp"
 #include "shim/job/parting.hpp"
 #include "shim/job/report_file.hpp"
@@ -16,7 +18,7 @@ using p2p::engine;
 
 std::atomic<bool> started{false};
 
-int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) {
+int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) try {
   const Locked locked;
   const transfer::Job& job = engine->channel.job;
   engine->operations.close();
@@ -34,6 +36,9 @@ int finish(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*extra*/) 
   MPI_Group everyone = job.everyone;
   PMPI_Group_free(&everyone);
   return native.Comm_free(&side);
+} catch (const std::exception& failure) {  // the other ranks would wait for this one
+  std::fprintf(stderr, "compmpi: error: could not finish: %s\n", failure.what());
+  return PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
 }  // namespace

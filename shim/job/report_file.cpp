@@ -30,9 +30,10 @@ void write_report(const transfer::Channel& channel) {
                    job.side);
   if (job.rank != 0) return;
   const std::string& path = job.settings.report_path;
+  const policy::Setup setup{job.ranks, job.link_ns_per_byte, job.settings.smallest_considered()};
   if (path.empty()) {
-    std::fputs(policy::report_table(total, job.ranks).c_str(), stderr);
-  } else if (!(std::ofstream(path) << policy::report_json(total, job.ranks) << std::flush)) {
+    std::fputs(policy::report_table(total, setup).c_str(), stderr);
+  } else if (!(std::ofstream(path) << policy::report_json(total, setup) << std::flush)) {
     std::fprintf(stderr, "compmpi: warning: the report was not written to %s: %s\n", path.c_str(),
                  std::strerror(errno));
   }

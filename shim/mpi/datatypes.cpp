@@ -133,6 +133,11 @@ Layout layout_of(MPI_Datatype type) {
 }
 // NOLINTEND(misc-no-recursion)
 
+bool is_predefined(MPI_Datatype type) {
+  layout_of(type);
+  return registry->predefined.contains(type);
+}
+
 void start_datatypes(std::size_t head_bytes) {
   registry = new Registry;
   registry->head_bytes = head_bytes;

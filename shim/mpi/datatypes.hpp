@@ -42,6 +42,7 @@ void start_datatypes(std::size_t head_bytes);
 
 // Analysed once, then kept in an attribute: handles are reused.
 Layout layout_of(MPI_Datatype type);
+bool is_predefined(MPI_Datatype type);
 
 // Postpones the program's MPI_Type_free, which may come before the operation that uses the type has finished.
 // A copy of the type would cost as much as committing it again.

@@ -14,8 +14,11 @@ class PredefinedSizes {
  public:
   void assign(const std::vector<MPI_Datatype>& types);
 
-  // From now on no message is small: each must have its memory looked at.
-  void forget() { entries_ = {}; }
+  // From now on no message is small: each must have its memory looked at. Another thread may have just
+  // matched a type, so the sizes stay.
+  void forget() {
+    for (Entry& entry : entries_) entry.type = {};
+  }
 
   // Never true for a negative count or a derived type.
   bool below(int count, MPI_Datatype type, std::size_t limit) const {

@@ -48,6 +48,7 @@ class Communicator {
 
   // Operations outlive MPI_Comm_free.
   bool freed() const { return freed_by_ != std::thread::id(); }
+  MPI_Comm handle() const { return handle_; }
   MPI_Comm handle_for_errors() const { return freed() ? MPI_COMM_WORLD : handle_; }
 
  private:

@@ -7,13 +7,27 @@
 #include "shim/p2p/communicators.hpp"
 #include "shim/p2p/notes.hpp"
 #include "shim/p2p/operations.hpp"
+#include "shim/p2p/truces.hpp"
 #include "shim/transfer/openings.hpp"
 
 namespace compmpi::p2p {
 
+class WatchedReceive;
+
+// The unfinished watched receives into one buffer. The standard allows one, but bandwidth benchmarks post
+// many.
+struct Landing {
+  std::size_t receives = 0;
+  WatchedReceive* exposed = nullptr;  // whose head would lie in that buffer
+};
+
 struct Engine {
   explicit Engine(transfer::Job job)
-      : channel(std::move(job)), openings(channel), communicators(channel.job), notes(channel) {}
+      : channel(std::move(job)),
+        openings(channel),
+        communicators(channel.job),
+        notes(channel),
+        truces(channel) {}
 
   std::size_t head_bytes() const { return channel.job.settings.head_bytes; }
 
@@ -21,6 +35,8 @@ struct Engine {
   transfer::Openings openings;
   Communicators communicators;
   Notes notes;
+  Truces truces;
+  std::unordered_map<const std::byte*, Landing> landings;  // by first byte
   Operations operations;
   std::unordered_map<MPI_Message, CommunicatorRef> matched_heads;  // by MPI_Mprobe; literals too
 };

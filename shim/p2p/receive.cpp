@@ -38,6 +38,7 @@ int watch(const Concern& concern, const ReceiveCall& call, Origin origin, bool p
           MPI_Request* request, Post post) {
   if (!concern) return post(call.buffer, call.count, call.type);
   const auto watched = std::make_shared<WatchedReceive>(concern.heads_on, call, origin, concern.staged);
+  if (!persistent) watched->join_landing();
   const int error = watched->post_with(post);
   if (error != MPI_SUCCESS) return error;
   watched->request = *request;

@@ -61,6 +61,10 @@ std::optional<Reason> Sender::obstacle() const {
   return {};
 }
 
+bool Sender::under_truce() const {
+  return communicator_->is_probed() && engine->truces.forbids_heads_to(peer_->world_rank);
+}
+
 std::uint64_t Sender::announce() const {
   if (!communicator_->is_probed()) return 0;
   return engine->notes.announce(peer_->world_rank,
@@ -141,6 +145,7 @@ Encoded Sender::encode_for_many(std::span<const int> peers) {
 std::optional<Reason> Sender::prepare() {
   transfer::Channel& channel = engine->channel;
   channel.reap();
+  if (under_truce()) return Reason::shared_buffer;
   const policy::Message message = describe();
   awaits_match_ = call_.mode == SendMode::synchronous;
   patient_ = call_.part != nullptr && call_.part->patient;
@@ -163,6 +168,7 @@ std::optional<Reason> Sender::prepare() {
   if (source_ && source_->error() != MPI_SUCCESS)
     return Reason::incompressible;  // the plain send will say what is wrong
   if (!channel.has_spare_slot()) return Reason::memory;
+  if (under_truce()) return Reason::shared_buffer;  // by another thread, while the codec ran
   outgoing_ = std::make_shared<transfer::Outgoing>(channel, message, encoded.decision, encoded.framing,
                                                    transfer::Outgoing::Lesson::link_and_codec);
   return {};

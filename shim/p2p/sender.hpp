@@ -43,6 +43,7 @@ class Sender {
 
  private:
   std::optional<policy::Reason> obstacle() const;
+  bool under_truce() const;
   policy::Message describe() const;
   Encoded decide(const policy::Message& message, const policy::Audience& audience);
   std::optional<policy::Reason> prepare();

@@ -72,7 +72,9 @@ double far_bytes(const Entry& entry, const auto& sizes) {
 
 // The share of a communicator that is beyond this rank's link.
 inline double far_share(const Entry& entry) {
-  return far_bytes(entry, blocks(nullptr, 1, MPI_BYTE)) / entry.communicator().size();
+  const auto [share, is_new] = recorder->far_shares.try_emplace(entry.communicator().handle());
+  if (is_new) share->second = far_bytes(entry, blocks(nullptr, 1, MPI_BYTE)) / entry.communicator().size();
+  return share->second;
 }
 
 // Each block is a message of its own.

@@ -77,8 +77,8 @@ Request& Entry::add_request(MPI_Request handle) {
 }
 
 void Entry::add_completion(std::size_t index, const MPI_Status& status) {
-  const auto found = recorder->requests.lower_bound(requests[index]);
-  if (found == recorder->requests.end() || found->first != requests[index]) return;
+  const auto found = recorder->oldest_request(requests[index]);
+  if (found == recorder->requests.end()) return;
   Request& request = found->second;
   if (!std::exchange(request.active, false)) return;
   add(Key::request, request.number);

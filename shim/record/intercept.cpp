@@ -1,6 +1,7 @@
 // A recording version of each communication call, in front of its wrapper.
 #include "codecs/float_scope.hpp"
 #include "shim/record/collectives.hpp"
+#include "shim/record/communicators.hpp"
 
 namespace compmpi::record {
 namespace {
@@ -28,8 +29,9 @@ template <class Family, class... Arguments>
   try {
     if constexpr (requires { Family::before(entry, arguments...); }) Family::before(entry, arguments...);
     (entry.lend(arguments), ...);
-  } catch (const std::bad_alloc&) {
-    return MPI_ERR_NO_MEM;
+  } catch (const std::bad_alloc& failure) {
+    const Locked locked;
+    if (recorder != nullptr) recorder->give_up(failure.what());
   }
   const std::int64_t start_ns = policy::steady_ns();
   const int error = reinterpret_cast<int (*)(Arguments...)>(wrapped[call])(arguments...);

@@ -1,4 +1,4 @@
-// Describes the point-to-point calls and those on requests and communicators, once they have succeeded. A
+// Describes the point-to-point calls and those on requests, once they have succeeded. A
 // family takes its calls' own arguments.
 #pragma once
 
@@ -122,8 +122,8 @@ struct OnRequests {
 
   static void for_each(Entry& entry, auto visit) {
     for (MPI_Request handle : entry.requests) {
-      const auto found = recorder->requests.lower_bound(handle);
-      if (found == recorder->requests.end() || found->first != handle) continue;
+      const auto found = recorder->oldest_request(handle);
+      if (found == recorder->requests.end()) continue;
       entry.add(Key::request, found->second.number);
       visit(found);
     }
@@ -188,41 +188,6 @@ struct Some : OnRequests {
                        const int* indices, MPI_Status* statuses) {
     entry.found_nothing = *done == 0;
     for (int i = 0; *done != MPI_UNDEFINED && i < *done; ++i) entry.add_completion(indices[i], statuses[i]);
-  }
-};
-
-// A new communicator is known by its first member, and this rank's place in it.
-struct Construct {
-  static void describe(Entry& entry, MPI_Comm parent, auto... rest) {
-    const auto arguments = std::tuple(rest...);
-    MPI_Comm made = *std::get<MPI_Comm*>(arguments);
-    entry.add_comm(parent);
-    const p2p::CommunicatorRef communicator =
-        made != MPI_COMM_NULL ? p2p::engine->communicators.find(made) : nullptr;
-    if (!communicator) return entry.add(Key::made, made == MPI_COMM_NULL ? trace::none : trace::unknown_comm);
-    entry.add(Key::made, recorder->communicators[made] = recorder->communicator_numbers.take());
-    entry.add(Key::leader, communicator->peer(0).world_rank);
-    entry.add(Key::rank, communicator->own_rank());
-    if (entry.event.call != trace::Call::Comm_create_group) return;
-    for (const int member : communicator->world_ranks()) entry.add(Key::member, member);
-  }
-};
-
-struct ConstructLater {
-  static void describe(Entry& entry, MPI_Comm parent, MPI_Comm* made, MPI_Request* request) {
-    Construct::describe(entry, parent, made);
-    end(entry, request);
-  }
-};
-
-struct Destroy {
-  static void before(Entry& entry, const MPI_Comm* comm) {
-    if (comm != nullptr) entry.freed = *comm;
-  }
-  static void describe(Entry& entry, MPI_Comm* /*comm*/) {
-    const auto known = recorder->communicators.extract(entry.freed);
-    entry.add(Key::comm, known ? known.mapped() : trace::unknown_comm);
-    if (known) recorder->communicator_numbers.give_back(known.mapped());
   }
 };
 

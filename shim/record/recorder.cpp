@@ -6,15 +6,9 @@
 #include "codecs/float_scope.hpp"
 #include "policy/hash.hpp"
 #include "shim/mpi/sizes.hpp"
-#include "shim/mpi/type_contents.hpp"
 #include "shim/transfer/packed.hpp"
 
 namespace compmpi::record {
-namespace {
-
-bool is_named(MPI_Datatype type) { return mpi::TypeContents(type).predefined(); }
-
-}  // namespace
 
 Recorder::Recorder() : communicators{{MPI_COMM_WORLD, trace::world}, {MPI_COMM_SELF, trace::self}} {}
 
@@ -30,12 +24,10 @@ void Recorder::add(const trace::Event& event, std::int64_t start_ns, std::int64_
   // Samples are taken after their calls, and are not the program's time.
   last_call_ns_ = end_ns + sampling_ns_ - std::exchange(sampling_at_last_call_ns_, sampling_ns_);
   if (!folder_.is_full()) return;
-  const FloatScope scope;
   overflow_.add({folder_.seal(forms_, job_.rank)});
 }
 
 void Recorder::count_empty_poll(std::int64_t start_ns, std::int64_t end_ns) {
-  const FloatScope scope;
   ++summary_.empty_polls;
   polling_ns_ += end_ns - start_ns;
   inside_ns_ += end_ns - start_ns;
@@ -43,18 +35,22 @@ void Recorder::count_empty_poll(std::int64_t start_ns, std::int64_t end_ns) {
 
 std::int64_t Recorder::type_value(MPI_Datatype type) {
   if (const auto known = predefined_types_.find(type); known != predefined_types_.end()) return known->second;
-  const codecs::Element element = mpi::layout_of(type).element;
-  if (!is_named(type)) return trace::type_value("", element);
+  const mpi::Layout layout = mpi::layout_of(type);
+  if (!mpi::is_predefined(type)) return trace::type_value("", layout.element);
   std::array<char, MPI_MAX_OBJECT_NAME> name{};
   int length = 0;
   PMPI_Type_get_name(type, name.data(), &length);
-  return predefined_types_[type] = trace::type_value(name.data(), element);
+  return predefined_types_[type] = trace::type_value(name.data(), layout.element);
+}
+
+std::multimap<MPI_Request, Request>::iterator Recorder::oldest_request(MPI_Request handle) {
+  const auto found = requests.lower_bound(handle);
+  return found != requests.end() && found->first == handle ? found : requests.end();
 }
 
 void Recorder::count(const Payload& payload) {
   const std::size_t bytes = mpi::message_bytes(payload.count, payload.type);
   if (bytes == 0 && payload.link_bytes == 0) return;
-  const FloatScope scope;
   const trace::StreamKey key = trace::key_of(payload.collective, mpi::layout_of(payload.type).element, bytes);
   trace::Stream& stream = summary_.streams[key];
   stream.add({1, static_cast<double>(bytes), payload.link_bytes});

@@ -47,6 +47,9 @@ class Recorder {
 
   std::int64_t type_value(MPI_Datatype type);
 
+  // Or the end of `requests`.
+  std::multimap<MPI_Request, Request>::iterator oldest_request(MPI_Request handle);
+
   // Collective.
   void finish();
 
@@ -54,6 +57,7 @@ class Recorder {
   std::multimap<MPI_Request, Request> requests;
   std::multimap<MPI_Message, std::int64_t> messages;
   std::unordered_map<MPI_Comm, std::int64_t> communicators;
+  std::unordered_map<MPI_Comm, double> far_shares;  // of its ranks, once a collective has asked
   Numbers request_numbers;
   Numbers message_numbers;
   Numbers communicator_numbers{trace::self + 1};

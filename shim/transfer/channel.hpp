@@ -27,11 +27,12 @@ struct Job {
   int ranks = 0;
   std::vector<int> nodes;  // by rank: equal for the ranks of one node
   bool spans_nodes = false;
-  std::optional<double> fast_ns_per_byte;  // of its links, if they proved fast in MPI_Init
+  std::optional<double> link_ns_per_byte;  // at the first look, if it took one
   Nonce nonce{};
 
-  // Then exact compression hardly ever pays.
-  bool has_quick_links() const { return fast_ns_per_byte && *fast_ns_per_byte < 0.75; }
+  // Above about 6 Gb/s, short messages gain nothing. Above 10 Gb/s, exact compression hardly ever pays.
+  bool has_fast_links() const { return link_ns_per_byte && *link_ns_per_byte <= 1.3; }
+  bool has_quick_links() const { return link_ns_per_byte && *link_ns_per_byte < 0.75; }
   bool shares_node(int peer) const { return nodes[peer] == nodes[rank]; }
   bool may_take_collectives() const {
     return settings.enable && (spans_nodes || settings.may_force_anything());

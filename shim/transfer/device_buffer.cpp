@@ -3,9 +3,7 @@
 namespace compmpi::transfer {
 
 DeviceBuffer::DeviceBuffer(Gpu& gpu, const mpi::UserBuffer& buffer)
-    : gpu_(gpu),
-      buffer_(buffer),
-      runs_(buffer.layout.dense(buffer.count) ? nullptr : mpi::runs_of(buffer.type)) {}
+    : gpu_(gpu), buffer_(buffer), runs_(buffer.layout.dense(buffer.count) ? nullptr : runs_of(buffer.type)) {}
 
 OnDevice DeviceBuffer::packed() {
   if (!runs_) return {&gpu_, mpi::offset_by(buffer_.address, buffer_.layout.first_byte)};

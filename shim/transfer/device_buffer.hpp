@@ -1,8 +1,8 @@
 #pragma once
 
 #include "shim/mpi/datatypes.hpp"
-#include "shim/mpi/type_runs.hpp"
 #include "shim/transfer/gpus.hpp"
+#include "shim/transfer/type_runs.hpp"
 
 namespace compmpi::transfer {
 
@@ -31,8 +31,8 @@ class DeviceBuffer {
 
   Gpu& gpu_;
   mpi::UserBuffer buffer_;
-  std::shared_ptr<const mpi::TypeRuns> runs_;  // null if the buffer is dense
-  Buffer copy_;                                // the packed bytes, and then the runs
+  std::shared_ptr<const TypeRuns> runs_;  // null if the buffer is dense
+  Buffer copy_;                           // the packed bytes, and then the runs
   bool gathered_ = false;
 };
 

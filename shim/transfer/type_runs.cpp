@@ -1,11 +1,11 @@
-#include "shim/mpi/type_runs.hpp"
+#include "shim/transfer/type_runs.hpp"
 
 #include <utility>
 
 #include "shim/mpi/datatypes.hpp"
 #include "shim/mpi/type_contents.hpp"
 
-namespace compmpi::mpi {
+namespace compmpi::transfer {
 namespace {
 
 using Shared = std::shared_ptr<const TypeRuns>;
@@ -18,7 +18,7 @@ void append(TypeRuns& to, std::int64_t offset, std::int64_t bytes) {
 }
 
 // Has the MPI library pack each byte's own offset, a digit at a time.
-void append_by_packing(TypeRuns& to, MPI_Datatype type, const Layout& layout) {
+void append_by_packing(TypeRuns& to, MPI_Datatype type, const mpi::Layout& layout) {
   std::vector<std::int64_t> offsets(layout.size, layout.first_byte);
   std::vector<std::uint8_t> item(layout.first_byte + layout.span);
   std::vector<std::uint8_t> packed(layout.size);
@@ -33,13 +33,13 @@ void append_by_packing(TypeRuns& to, MPI_Datatype type, const Layout& layout) {
 }
 
 // NOLINTBEGIN(misc-no-recursion): datatypes are trees
-void append_blocks(TypeRuns& to, const std::vector<TypeContents::Block>& blocks) {
+void append_blocks(TypeRuns& to, const std::vector<mpi::TypeContents::Block>& blocks) {
   MPI_Datatype known = MPI_DATATYPE_NULL;
-  Layout layout;
+  mpi::Layout layout;
   Shared item;
-  for (const TypeContents::Block& block : blocks) {
+  for (const mpi::TypeContents::Block& block : blocks) {
     if (std::exchange(known, block.type) != block.type) {
-      layout = layout_of(known);
+      layout = mpi::layout_of(known);
       item = runs_of(known);
     }
     if (layout.dense(2)) append(to, block.offset + layout.first_byte, block.items * item->bytes);
@@ -50,8 +50,8 @@ void append_blocks(TypeRuns& to, const std::vector<TypeContents::Block>& blocks)
   }
 }
 
-TypeRuns flatten(MPI_Datatype type, const TypeContents& contents) {
-  const Layout layout = layout_of(type);
+TypeRuns flatten(MPI_Datatype type, const mpi::TypeContents& contents) {
+  const mpi::Layout layout = mpi::layout_of(type);
   const auto size = static_cast<std::int64_t>(layout.size);
   TypeRuns flat;
   if (layout.in_order || size == 0) {
@@ -89,11 +89,11 @@ Shared runs_of(MPI_Datatype type) {
   int found = 0;
   PMPI_Type_get_attr(type, keyval(), &known, &found);
   if (found != 0) return *known;
-  const TypeContents contents(type);
+  const mpi::TypeContents contents(type);
   auto runs = std::make_shared<const TypeRuns>(flatten(type, contents));
   if (!contents.predefined()) PMPI_Type_set_attr(type, keyval(), new Shared(runs));
   return runs;
 }
 // NOLINTEND(misc-no-recursion)
 
-}  // namespace compmpi::mpi
+}  // namespace compmpi::transfer

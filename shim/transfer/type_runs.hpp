@@ -7,7 +7,7 @@
 #include "gpu/device.hpp"
 #include "shim/mpi/native.hpp"
 
-namespace compmpi::mpi {
+namespace compmpi::transfer {
 
 struct TypeRuns {
   std::vector<gpu::Run> runs;  // of one item
@@ -22,4 +22,4 @@ struct TypeRuns {
 // Worked out once, then kept in an attribute.
 std::shared_ptr<const TypeRuns> runs_of(MPI_Datatype type);
 
-}  // namespace compmpi::mpi
+}  // namespace compmpi::transfer

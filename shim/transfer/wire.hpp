@@ -12,7 +12,7 @@
 namespace compmpi::transfer {
 
 // Ranks refuse to work together unless they agree on this.
-constexpr std::uint32_t protocol_version = 4;
+constexpr std::uint32_t protocol_version = 5;
 
 using Nonce = std::array<std::uint64_t, 2>;
 
@@ -66,10 +66,11 @@ constexpr int self_tag = 1;
 constexpr int parting_tag = self_tag;  // between different ranks
 constexpr int opening_tag = 2;
 constexpr int forgetting_tag = 3;
+constexpr int truce_tag = 4;
 
 // Each unfinished transfer of a sender has a slot. Every MPI has tags for this many.
 constexpr std::uint32_t slot_count = 16000;
-constexpr int receipt_tag(std::uint32_t slot) { return static_cast<int>(4 + 2 * slot); }
+constexpr int receipt_tag(std::uint32_t slot) { return static_cast<int>(6 + 2 * slot); }
 constexpr int chunk_tag(std::uint32_t slot) { return receipt_tag(slot) + 1; }
 
 // From here on, each communicator has a tag for its direct exchanges.

@@ -18,7 +18,7 @@ target_link_libraries(scarce_memory PRIVATE ${CMAKE_DL_LIBS})
 
 # What does not depend on the MPI runs under the first.
 list(GET COMPMPI_MPIS 0 first_mpi)
-add_job_test(solver ${first_mpi} "[solver]")
+add_job_test(solver ${first_mpi} "[solver]$<${sanitized}:~[emulated]>")
 if(NOT COMPMPI_SANITIZE)  # these mix in programs that have no sanitizer's runtime, or replace its allocator
   add_job_test(packages ${first_mpi} "[packages]")
   add_job_test(scarce_memory ${first_mpi} "[scarce_memory]")

@@ -61,22 +61,30 @@ TEST_CASE("across emulated hosts, a link that stalls and comes back loses nothin
   CHECK(shell.reported("/bytes_after") < 0.95 * shell.reported("/bytes_before"));
 }
 
-TEST_CASE("across emulated hosts, random programs give the same on links that look fast at first",
+TEST_CASE("across emulated hosts, the first look tells a slow link from a fast one", "[cluster]") {
+  const Shell shell;
+  const auto gigabits_at = [&](const std::string& rate) {
+    shell.run(R"("$SOURCE/scripts/cluster" --mpi "$MPI" --rate )" + rate +
+              " env COMPMPI_REPORT=report.json " + preload + scenario + "pass");
+    return shell.reported("/link_gigabits_per_second");
+  };
+  const double slow = gigabits_at("20mbit");
+  CHECK((slow > 0 && slow < 0.04));
+  CHECK(shell.reported("/smallest_size") == 4096);
+  CHECK(gigabits_at("none") > slow);
+}
+
+TEST_CASE("across emulated hosts, links that only look fast get a long head, and compression all the same",
           "[cluster]") {
   const Shell shell;
-  const std::string programs = R"("$BUILD/tests/random/random-$MPI" 0 200 1 | grep -v wire)";
+  const std::string programs = R"("$BUILD/tests/random/random-$MPI" 0 200 1)";
   const Ran plain = shell.run(R"("$LAUNCHER" -n 2 )" + programs);
   REQUIRE(plain.count("\n") == 200);
-  // Each host slows its link once MPI_Init has had its look.
-  std::ofstream(shell.directory() / "slow_down") << R"sh(
-    (
-      until [ "$(cat /sys/class/net/eth0/statistics/tx_bytes)" -gt 1000000 ]; do sleep 0.01; done
-      tc qdisc add dev eth0 root tbf rate 200mbit burst 19kb limit 16mb
-    ) &
-    exec "$BUILD/bin/compmpi" run "$@")sh";
-  CHECK(
-      shell.run(R"(timeout 100 "$SOURCE/scripts/cluster" --mpi "$MPI" --rate none sh slow_down )" + programs)
-          .output == plain.output);
+  const Ran ran = shell.run(R"(timeout 100 "$SOURCE/scripts/cluster" --mpi "$MPI" --rate 200mbit env )" +
+                            preload + "COMPMPI_TEST_LINK=0.5 COMPMPI_REPORT=report.json " + programs);
+  CHECK((ran.status == 0 && ran.output.starts_with(plain.output)));
+  CHECK(shell.reported("/smallest_size") > 32768);
+  CHECK(shell.reported("/bytes_after") < 0.95 * shell.reported("/bytes_before"));
 }
 
 TEST_CASE("across emulated hosts, info lists hosts that are alike together", "[cluster]") {

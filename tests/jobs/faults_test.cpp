@@ -22,14 +22,17 @@ TEST_CASE("when allocations fail, a job gives the right results or ends with MPI
                      programs);
   };
   int ended = 0;
-  for (const char* scarcity : {"SCARCE_BUFFERS=1", "SCARCE_BUFFERS=5", "SCARCE_BUFFERS=100",
-                               "SCARCE_RECORDS=2000", "SCARCE_RECORDS=5000", "SCARCE_RECORDS=20000"}) {
+  for (const char* scarcity :
+       {"SCARCE_BUFFERS=1", "SCARCE_BUFFERS=5", "SCARCE_BUFFERS=100", "SCARCE_RECORDS=2000",
+        "SCARCE_RECORDS=5000", "SCARCE_RECORDS=20000", "SCARCE_BUFFERS=20000"}) {
     const Ran ran = run_with(scarcity);
-    CHECK((ran.status == 0 ? ran.output == expected : WEXITSTATUS(ran.status) != 124));
-    CHECK((!ran.says("terminate called") && !ran.says("Segmentation")));
+    // Open MPI can lose its message, but exits with the error's number.
+    const bool says_why = ran.says("memory") || ran.says("bad_alloc") || WEXITSTATUS(ran.status) == 39;
+    CHECK((ran.status == 0 ? ran.output == expected : says_why));
+    CHECK((WEXITSTATUS(ran.status) != 124 && !ran.says("terminate called") && !ran.says("Segmentation")));
     ended += ran.status != 0 ? 1 : 0;
   }
-  CHECK(ended > 0);
+  CHECK((ended > 0 && ended < 7));
 }
 
 }  // namespace compmpi::test

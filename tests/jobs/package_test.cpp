@@ -16,8 +16,7 @@ TEST_CASE("an installed tree works after it has been moved, to a path with a spa
 TEST_CASE("the packages run a job, and the tarball's module file and CMake package work", "[packages]") {
   const Shell shell;
   const auto check_runs = [&](const std::string& set_up, const std::string& program) {
-    check_compressed(
-        shell, shell.run(set_up + R"(; rm -f report.json; "$LAUNCHER" -n 2 env )" + forced + program), 1);
+    check_compressed(shell, shell.run(set_up + R"(; "$LAUNCHER" -n 2 env )" + forced + program), 1);
   };
   REQUIRE(shell
               .run(R"sh("$(dirname "$CMAKE")/cpack" --config "$BUILD/CPackConfig.cmake" -B . &&

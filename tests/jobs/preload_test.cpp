@@ -124,6 +124,15 @@ TEST_CASE("a receive that was looked up on the MPI library's own handle gets the
   check_compressed(shell, shell.job(forced, scenario + "through_handle"), 1);
 }
 
+TEST_CASE("on fast links, a receiver that shares one buffer among its receives gets no more heads", "[mpi]") {
+  const Shell shell;
+  const Ran ran = shell.job("COMPMPI_TEST_NODES=01 COMPMPI_TEST_LINK=1.2 COMPMPI_REPORT=report.json",
+                            scenario + "share_a_buffer");
+  CHECK(ran.output == "intact\n");
+  CHECK(shell.reported("/bytes_after") < shell.reported("/bytes_before"));
+  CHECK(shell.reported("/left_alone/shared_buffer/messages") > 200);
+}
+
 TEST_CASE("a spawned child gets its message untouched", "[mpi]") {
   if (!mpi_is("openmpi")) return;  // MPICH's UCX device cannot spawn
   const Ran ran = Shell().run(preload + R"(COMPMPI_FORCE=1 OMPI_MCA_btl=self,tcp "$LAUNCHER" -n 2 )" +

@@ -14,19 +14,13 @@ void pass_message(MPI_Comm comm, int bytes = large) {
   receive(bytes, 0, 1, 1, comm);
 }
 
-int world_size() {
-  int size = 0;
-  MPI_Comm_size(WORLD, &size);
-  return size;
-}
-
 int copies = 0;
 int deletions = 0;
 
 }  // namespace
 
 TEST_CASE("messages are compressed on communicators from every constructor") {
-  const int size = world_size();
+  const int size = size_of();
   const std::array first_two = {1, 0};
   const std::vector<int> zeros(size);
   const int one = 1;

@@ -20,8 +20,6 @@ int rank_in(MPI_Comm comm) {
   return rank;
 }
 
-bool preloaded() { return std::getenv("LD_PRELOAD") != nullptr; }
-
 ExpectCompressed::ExpectCompressed(int messages, double share) : messages_(messages), share_(share) {
   tap().compressed_messages = tap().compressed_bytes = tap().chunk_bytes = 0;
   MPI_Barrier(WORLD);
@@ -31,7 +29,7 @@ ExpectCompressed::~ExpectCompressed() {
   std::array<std::int64_t, 3> sums = {tap().compressed_messages, tap().compressed_bytes, tap().chunk_bytes};
   MPI_Allreduce(MPI_IN_PLACE, sums.data(), sums.size(), MPI_INT64_T, MPI_SUM, WORLD);
   const auto [messages, before, after] = sums;
-  if (!preloaded() || messages_ == 0 || std::getenv("TEST_UNCOMPRESSED") != nullptr) {
+  if (std::getenv("LD_PRELOAD") == nullptr || messages_ == 0 || std::getenv("TEST_UNCOMPRESSED") != nullptr) {
     CHECK(messages == 0);
   } else {
     CHECK(messages >= messages_);

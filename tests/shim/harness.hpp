@@ -20,7 +20,11 @@ namespace compmpi::test {
 constexpr int large = 300'000;
 
 int rank_in(MPI_Comm comm = WORLD);
-bool preloaded();
+inline int size_of(MPI_Comm comm = WORLD) {
+  int size = 0;
+  MPI_Comm_size(comm, &size);
+  return size;
+}
 inline void pause_ms(int milliseconds) {
   std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
 }

@@ -100,7 +100,7 @@ TEST_CASE("flooding a receiver that is busy elsewhere stays within the budget on
           "[ours][alone][memory]") {
   constexpr int messages = 400;
   constexpr int bytes = 500'000;
-  Data data = half_random(bytes);
+  Data data = rank_in() == 0 ? half_random(bytes) : Data(bytes);
   const ExpectCompressed expect(10);
   const std::size_t before = peak_resident_bytes();
   std::vector<MPI_Request> requests(messages, MPI_REQUEST_NULL);
@@ -116,7 +116,8 @@ TEST_CASE("flooding a receiver that is busy elsewhere stays within the budget on
 
 TEST_CASE("a long message and many short ones pass through a little memory", "[ours][alone][memory]") {
   constexpr int bytes = 200'000'000;
-  Data data = half_random(bytes);
+  const Data sent = half_random(bytes);
+  Data data = rank_in() == 0 ? sent : Data(bytes);
   const ExpectCompressed expect(20000);
   const std::size_t before = peak_resident_bytes();
   for (int i = 0; i <= 20000; ++i) {
@@ -124,6 +125,7 @@ TEST_CASE("a long message and many short ones pass through a little memory", "[o
     if (rank_in() == 0) MPI_Ssend(data.data(), count, MPI_INT, 1, i, WORLD);
     if (rank_in() == 1) MPI_Recv(data.data(), count, MPI_INT, 0, i, WORLD, MPI_STATUS_IGNORE);
   }
+  CHECK((data == sent));
   CHECK(peak_resident_bytes() < before + 20 * MiB);
 }
 

@@ -16,7 +16,9 @@ std::vector<Float> delivered(std::vector<Float> values, MPI_Datatype type) {
   MPI_Type_size(type, &size);
   const auto items = static_cast<int>(bytes_of(values).size() / size);
   if (rank_in() == 0) MPI_Send(values.data(), items, type, 1, 1, WORLD);
-  if (rank_in() == 1) MPI_Recv(values.data(), items, type, 0, 1, WORLD, MPI_STATUS_IGNORE);
+  if (rank_in() != 1) return values;
+  std::ranges::fill(values, Float{-7});
+  MPI_Recv(values.data(), items, type, 0, 1, WORLD, MPI_STATUS_IGNORE);
   return values;
 }
 

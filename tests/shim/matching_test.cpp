@@ -144,8 +144,7 @@ TEST_CASE("a random mix of receives and probes sees each stream in order") {
 }
 
 TEST_CASE("a wildcard receive tells senders apart") {
-  int ranks = 0;
-  MPI_Comm_size(WORLD, &ranks);
+  const int ranks = size_of();
   const ExpectCompressed expect(5 * (ranks - 1));
   for (int i = 0; i < 5 && rank_in() != 0; ++i) send(large + rank_in(), 0, rank_in());
   for (int i = 0; i < 5 * (ranks - 1) && rank_in() == 0; ++i) {

@@ -89,7 +89,7 @@ TEST_CASE("testing a send does not wait for its receiver") {
   }
 }
 
-TEST_CASE("both ranks may send first, at a size that the MPI library buffers", "[eager]") {
+TEST_CASE("both ranks may send first, at a size that the MPI library buffers") {
   const int bytes = head_bytes() + 2000;
   const ExpectCompressed expect(2);
   if (rank_in() > 1) return;
@@ -124,8 +124,7 @@ TEST_CASE("a nonblocking collective and a send may come in either order") {
 }
 
 TEST_CASE("collective file access beside compressed messages writes what it was given") {
-  int ranks = 0;
-  MPI_Comm_size(WORLD, &ranks);
+  const int ranks = size_of();
   MPI_Datatype interleaved = MPI_DATATYPE_NULL;
   MPI_Type_vector(100, 10'000, 10'000 * ranks, MPI_BYTE, &interleaved);
   MPI_Type_commit(&interleaved);

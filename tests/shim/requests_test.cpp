@@ -242,4 +242,37 @@ TEST_CASE("persistent sends carry what their buffers hold at each start") {
   for (MPI_Request& request : requests) MPI_Request_free(&request);
 }
 
+// The standard forbids it, but the usual bandwidth benchmarks do it.
+TEST_CASE("a window of receives may share one buffer", "[shared_buffer]") {
+  constexpr int window = 24;
+  const bool persistent = GENERATE(false, true);
+  const int tag_step = GENERATE(0, 1);
+  const ExpectCompressed expect(window / 2);
+  Outbox out(large, 1);
+  Inbox in(large);
+  std::vector<MPI_Request> requests(window + 1, MPI_REQUEST_NULL);
+  std::vector<MPI_Status> statuses(window);
+  for (int i = 0; i <= window && rank_in() == 1; ++i) {
+    (persistent ? MPI_Recv_init : MPI_Irecv)(in.data.data(), large, MPI_BYTE, 0, i * tag_step, WORLD,
+                                             &requests[i]);
+    if (persistent) MPI_Start(&requests[i]);
+  }
+  MPI_Barrier(WORLD);
+  // Some are too short to compress.
+  const auto bytes_of_message = [](int i) { return i % 4 == 1 ? 50 : large; };
+  for (int i = 0; i < window && rank_in() == 0; ++i)
+    MPI_Isend(out.data.data(), bytes_of_message(i), MPI_BYTE, 1, i * tag_step, WORLD, &requests[i]);
+  if (rank_in() == 1) pause_ms(10);
+  MPI_Waitall(window, requests.data(), statuses.data());
+  if (rank_in() != 1) return;
+  CHECK(in.has(large, 1));
+  for (int i = 0; i < window; ++i) CHECK(count_of(statuses[i]) == bytes_of_message(i));
+  int cancelled = 0;
+  MPI_Cancel(&requests[window]);
+  MPI_Wait(&requests[window], &in.status);
+  MPI_Test_cancelled(&in.status, &cancelled);
+  CHECK(cancelled == 1);
+  for (int i = 0; i <= window && persistent; ++i) MPI_Request_free(&requests[i]);
+}
+
 }  // namespace compmpi::test

@@ -73,8 +73,7 @@ TEST_CASE("every send mode but the buffered one is compressed") {
 
 TEST_CASE("ranks exchange in a ring, with and without replacing") {
   const int bytes = GENERATE(8, head_bytes(), large);
-  int ranks = 0;
-  MPI_Comm_size(WORLD, &ranks);
+  const int ranks = size_of();
   const int next = (rank_in() + 1) % ranks;
   const int previous = (rank_in() + ranks - 1) % ranks;
   const ExpectCompressed expect(bytes == large ? 2 * ranks : 0);

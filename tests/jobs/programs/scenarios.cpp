@@ -41,6 +41,21 @@ void mixed() {
                          MPI_STATUS_IGNORE);
 }
 
+// As bandwidth benchmarks do.
+void share_a_buffer() {
+  Data data = rank == 0 ? compressible_bytes(bytes, 1) : Data(bytes);
+  std::array<MPI_Request, 16> requests{};
+  for (int window = 0; window < 20; ++window) {
+    for (MPI_Request& request : requests) {
+      rank == 0 ? MPI_Isend(data.data(), bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request)
+                : MPI_Irecv(data.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+    }
+    MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  if (rank == 1) std::puts(data == compressible_bytes(bytes, 1) ? "intact" : "changed");
+}
+
 // Too long to leave without the receiver's help.
 void swap(bool barrier_in_rank_1) {
   constexpr int long_bytes = 40'000'000;
@@ -194,6 +209,7 @@ extern "C" [[gnu::visibility("default")]] int run_scenario(int argc, char** argv
                                                        {"swap", [] { swap(false); }},
                                                        {"swap_around_barrier", [] { swap(true); }},
                                                        {"mixed", mixed},
+                                                       {"share_a_buffer", share_a_buffer},
                                                        {"through_handle", receive_through_handle},
                                                        {"float_traffic", float_traffic},
                                                        {"late_receiver", late_receiver},

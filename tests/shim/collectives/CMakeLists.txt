@@ -8,7 +8,7 @@ set(sliced COMPMPI_MEMORY=1M COMPMPI_TEST_CHUNK=8K)
 
 foreach(mpi IN LISTS COMPMPI_MPIS)
   add_executable(collectives_tests-${mpi}
-    history_test.cpp lossy_test.cpp moving_test.cpp progress_test.cpp reductions_test.cpp)
+    choice_test.cpp errors_test.cpp history_test.cpp lossy_test.cpp moving_test.cpp progress_test.cpp reductions_test.cpp)
   target_link_libraries(collectives_tests-${mpi} PRIVATE harness-${mpi})
 endforeach()
 

@@ -7,12 +7,6 @@
 
 namespace compmpi::test {
 
-inline int size_of(MPI_Comm comm = WORLD) {
-  int size = 0;
-  MPI_Comm_size(comm, &size);
-  return size;
-}
-
 // A collective on one rank sends nothing.
 inline int unless_alone(int messages) { return size_of() > 1 ? messages : 0; }
 
@@ -65,6 +59,19 @@ void check_same(Blocking* plain, Blocking* ours, Immediate* plain_immediate, Imm
 #define PLAIN(name) reinterpret_cast<decltype(&MPI_##name)>(plain_function("PMPI_" #name))
 #define FORMS(name) PLAIN(name), &MPI_##name
 
+inline MPI_Comm duplicate(MPI_Comm comm) {
+  MPI_Comm_dup(comm, &comm);
+  return comm;
+}
+
+inline bool summed_correctly(MPI_Comm comm, int count) {
+  std::vector<int> values = counting(count, 1);
+  std::vector<int> expected(count);
+  PLAIN(Allreduce)(values.data(), expected.data(), count, MPI_INT, MPI_SUM, comm);
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_INT, MPI_SUM, comm);
+  return values == expected;
+}
+
 // Frees itself.
 class Type {
  public:
@@ -85,6 +92,5 @@ class Type {
 
 // Three ints with a hole after each but the last.
 inline Type spaced_triple() { return Type(MPI_Type_vector, 3, 1, 2, MPI_INT); }
-constexpr int spaced_triple_extent = 5;
 
 }  // namespace compmpi::test

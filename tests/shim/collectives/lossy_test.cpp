@@ -188,6 +188,7 @@ TEST_CASE("reduce and reduce-scatter hold the bound", "[bounds]") {
 TEST_CASE("sums of more steps than an integer holds do not overflow", "[bounds]") {
   for (const float offset : {900.0F, 1e9F, 1e37F}) {
     std::vector<float> values = contribution_of(rank_in(), offset);
+    const ExpectCompressed expect(unless_alone(1), 1.01);
     MPI_Allreduce(MPI_IN_PLACE, values.data(), n, MPI_FLOAT, MPI_SUM, WORLD);
     check_reduced(MPI_SUM, values.data(), 0, n, offset);
     check_same_everywhere(values);

@@ -73,6 +73,7 @@ TEST_CASE("random bytes arrive too, and so does a buffer at an absolute address"
   MPI_Get_address(bytes.data(), &address);
   const int length = large;
   const Type absolute(MPI_Type_create_hindexed, 1, &length, &address, MPI_BYTE);
+  const ExpectCompressed expect(unless_alone(1), 1.01);
   MPI_Bcast(MPI_BOTTOM, 1, absolute, size_of() - 1, WORLD);
   CHECK((bytes == random_bytes(large, size_of() - 1)));
 }

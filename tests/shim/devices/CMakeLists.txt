@@ -23,7 +23,7 @@ foreach(mpi IN LISTS COMPMPI_MAIN_MPIS)
 endforeach()
 
 list(GET COMPMPI_MPIS 0 mpi)
-string(REPLACE "to_device-mpich" "to_device-${mpi}" on_device "${on_device}")
+string(REGEX REPLACE "to_device-[^>]+" "to_device-${mpi}" on_device "${on_device}")
 add_mpi_test(${mpi} collectives_mixed 5 "[collectives]" ${on_device} TEST_MIXED=1 COMPMPI_TEST_NODES=00121)
 add_mpi_test(${mpi} collectives_staged 3 "[collectives]~[damage]" ${on_device} TEST_UNCOMPRESSED=1 COMPMPI_FORCE=0)
 add_mpi_test(${mpi} collectives_lossy_mixed 3 "[bounds]" ${on_device} TEST_MIXED=1 COMPMPI_LOSSY=rel:1e-3)

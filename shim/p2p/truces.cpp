@@ -1,0 +1,40 @@
+#include "shim/p2p/truces.hpp"
+
+namespace compmpi::p2p {
+
+void Truces::listen() {
+  for (;;) {
+    int found = 0;
+    MPI_Status status;
+    native.Iprobe(MPI_ANY_SOURCE, transfer::truce_tag, channel_.job.side, &found, &status);
+    if (found == 0) return;
+    Word word{};
+    native.Recv(&word, sizeof(word), MPI_BYTE, status.MPI_SOURCE, transfer::truce_tag, channel_.job.side,
+                MPI_STATUS_IGNORE);
+    --channel_.unreceived_messages;
+    (word == Word::request ? asked_by_ : asked_)[status.MPI_SOURCE] = word == Word::promise;
+  }
+}
+
+bool Truces::holds_with(int peer) {
+  if (!channel_.job.has_fast_links()) return false;
+  if (asked_.try_emplace(peer, false).second) channel_.post(peer, transfer::truce_tag, Word::request);
+  if (!asked_[peer]) listen();
+  return asked_[peer];
+}
+
+bool Truces::forbids_heads_to(int peer) {
+  if (!channel_.job.has_fast_links()) return false;
+  constexpr unsigned sends_between_looks = 32;
+  if (++sends_ % sends_between_looks == 0) listen();
+  const auto request = asked_by_.find(peer);
+  if (request == asked_by_.end()) return false;
+  // With every receipt in, every earlier head has been taken.
+  if (!request->second && !channel_.has_backlog(peer)) {
+    channel_.post(peer, transfer::truce_tag, Word::promise);
+    request->second = true;
+  }
+  return true;
+}
+
+}  // namespace compmpi::p2p
