@@ -76,6 +76,7 @@ class Link {
 
   // While not compressing: a little of the time that passes may be spent on measuring.
   void earn(double elapsed_ns);
+  void count_messages(unsigned messages) { messages_since_probe_ += messages; }
   bool spend(double probe_ns);
 
  private:

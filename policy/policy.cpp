@@ -145,12 +145,20 @@ Decision Policy::decide(const Message& message, Content& content, const Audience
   return decision;
 }
 
+unsigned Policy::hand_over_rest(const Message& message) {
+  const unsigned messages = std::exchange(stream_for(message).skip, 0);
+  link_for(message).count_messages(messages);
+  return messages;
+}
+
 Decision Policy::weigh(const Message& message, Content& content, const Audience& audience, Link& link) {
   Route route = route_to(message);
   // If the link turns out to be fast, a slow codec will have cost a long message much.
   constexpr std::size_t most_at_stake = 4 * MiB;
   if (!link.measured() && route.ns_per_byte == Link::assumed_ns_per_byte && message.bytes > most_at_stake)
     route.ns_per_byte = 1.5;
+  // A first look finds a fast link cold, and an exchange that it misleads takes twice as long.
+  if (!link.measured() && !is_slow(link.ns_per_byte()) && message.duplex) route.ns_per_byte /= 1.5;
   const Outlook outlook = look_back(message, route, content, audience);
   const Choice choice = chooser_.choose(message, route, content, outlook);
   Decision decision = compress(message, route, choice, outlook);

@@ -37,6 +37,9 @@ class Policy {
 
   Decision decide(const Message& message, Content& content, const Audience& audience = {});
 
+  // After a message was left alone: how many more of its stream are to be, which the caller then counts off.
+  unsigned hand_over_rest(const Message& message);
+
   // Returns the time that compressing the message saved, by the model.
   std::int64_t observe(const Message& message, const Decision& decision, const Outcome& outcome);
 

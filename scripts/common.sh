@@ -82,11 +82,12 @@ read_options() {
   operands=("$@")
 }
 
-# on_two_ranks RATE PROGRAM [ARG]...: on two emulated hosts, or on one if the rate is "node".
+# on_two_ranks RATE PROGRAM [ARG]...: on two emulated hosts, or on one if the rate is "node". It is ended after
+# $limit seconds, if that is set.
 on_two_ranks() {
   local placement=(--rate "$1")
   [[ $1 != node ]] || placement=(--rate none --hosts 1 --ranks-per-host 2)
-  "$root/scripts/cluster" --mpi "$mpi" "${placement[@]}" "${@:2}" </dev/null
+  timeout --foreground --signal KILL "${limit:-0}" "$root/scripts/cluster" --mpi "$mpi" "${placement[@]}" "${@:2}" </dev/null
 }
 
 # Open MPI refuses root, and more ranks than cores.

@@ -74,7 +74,11 @@ int run_as(Team& team, const Choice& choice, Algorithm algorithm, OurCall run) {
 int run_fastest(Team& team, const Choice& choice, std::span<const Algorithm> ours, OurCall run) {
   if (choice.named_algorithm(team) || insisted_on(choice.collective))
     return run_fixed(team, choice, ours.front(), run);
-  const bool library_is_favoured = engine->channel.job.has_quick_links() && !settings().terms.loss.allowed();
+  // Where ours has no better shape, only compression can win, and on fast links it wins little.
+  const bool same_shape = ours.front() == Algorithm::direct || team.size() == 2;
+  const transfer::Job& job = engine->channel.job;
+  const bool library_is_favoured =
+      (same_shape ? job.has_fast_links() : job.has_quick_links()) && !settings().terms.loss.allowed();
   const int size_class = static_cast<int>(std::bit_width(choice.bytes));
   policy::Tuner& tuner =
       team.tuners.try_emplace({choice.collective, size_class}, ours, library_is_favoured).first->second;

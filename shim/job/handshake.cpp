@@ -81,6 +81,9 @@ void stop_if_any(const std::string& complaint, const transfer::Job& job) {
 // Rank 0's greeting, once all ranks have shown the same version.
 Greeting greet(transfer::Job& job, const Deadline& deadline, std::size_t settings_bytes) {
   MPI_Request request = MPI_REQUEST_NULL;
+  // In this every rank sends at once. One that has only listened takes 10 ms to accept a connection under
+  // Open MPI.
+  deadline.wait(native.Ibarrier(MPI_COMM_WORLD, &request), &request);
   deadline.wait(native.Comm_idup(MPI_COMM_WORLD, &job.side, &request), &request);
   native.Comm_set_errhandler(job.side, MPI_ERRORS_RETURN);
   // Under OR, a word and its complement come back unchanged only if all ranks gave the same.

@@ -7,6 +7,7 @@
 #include "shim/p2p/communicators.hpp"
 #include "shim/p2p/notes.hpp"
 #include "shim/p2p/operations.hpp"
+#include "shim/p2p/rests.hpp"
 #include "shim/p2p/truces.hpp"
 #include "shim/transfer/openings.hpp"
 
@@ -36,6 +37,7 @@ struct Engine {
   Communicators communicators;
   Notes notes;
   Truces truces;
+  Rests rests;
   std::unordered_map<const std::byte*, Landing> landings;  // by first byte
   Operations operations;
   std::unordered_map<MPI_Message, CommunicatorRef> matched_heads;  // by MPI_Mprobe; literals too

@@ -32,10 +32,17 @@ int probe_once(int source, int tag, MPI_Comm comm, int& found, MPI_Message* mess
 
 int probe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message, MPI_Status* status) {
   MPI_Status own_status;
+  if (status == MPI_STATUS_IGNORE) status = &own_status;
   int found = 0;
   int error = MPI_SUCCESS;
   for (;; state_lock.relax()) {
-    error = probe_once(source, tag, comm, found, message, status != MPI_STATUS_IGNORE ? *status : own_status);
+    // With nothing to look after, the MPI library can do the waiting.
+    if (flag == nullptr && !any_active()) {
+      error = call_unlocked(native.Probe, source, tag, comm, status);
+      if (error != MPI_SUCCESS) break;
+      found = message == nullptr && mpi::received_bytes(*status) != engine->head_bytes() ? 1 : 0;
+    }
+    if (found == 0) error = probe_once(source, tag, comm, found, message, *status);
     if (error != MPI_SUCCESS || found != 0) break;
     if (any_active()) {
       const transfer::Meter::Running running(engine->channel.meter);

@@ -22,10 +22,15 @@ transfer::Framing framing_for(const policy::Message& message, const policy::Deci
   const policy::Settings& settings = engine->channel.job.settings;
   constexpr std::size_t paced_wire_bytes = 384 * KiB;
   constexpr std::size_t most_chunks = 8192;
-  const bool paced =
-      decision.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) || message.bytes > 32 * MiB;
+  const bool is_slow = policy::is_slow(engine->channel.policy.route_to(message).ns_per_byte);
+  // In an exchange on a slow link, eager chunks are worth much of the budget.
+  const bool long_eager = is_slow && message.duplex && !message.terms.force;
+  const bool paced = long_eager
+                         ? decision.wire_bytes > settings.memory / 2
+                         : decision.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) ||
+                               message.bytes > 32 * MiB;
   std::size_t bytes = decision.chunk_bytes;
-  if (paced && !(patient && policy::is_slow(engine->channel.policy.route_to(message).ns_per_byte))) {
+  if (paced && !(patient && is_slow)) {
     const std::size_t ratio = std::clamp<std::size_t>(message.bytes / (decision.wire_bytes + 1), 1, 4);
     bytes = round_up(std::clamp(settings.memory / 32, 128 * KiB, ratio * paced_wire_bytes), 8 * KiB);
   }
@@ -39,6 +44,10 @@ Sender::Sender(const SendCall& call, CommunicatorRef communicator)
     : call_(call), communicator_(std::move(communicator)), bytes_(mpi::message_bytes(call.count, call.type)) {
   transfer::Channel& channel = engine->channel;
   if (call.destination == MPI_PROC_NULL) return;
+  if (const std::optional<Reason> reason = may_rest() ? engine->rests.take(rest_key()) : std::nullopt) {
+    channel.statistics.count(*reason, bytes_);
+    return;
+  }
   if (!communicator_) {
     channel.statistics.count(Reason::communicator, bytes_);
     return;
@@ -59,6 +68,19 @@ std::optional<Reason> Sender::obstacle() const {
   if (communicator_->freed()) return Reason::communicator;
   if (engine->channel.gpus.are_opaque()) return Reason::gpu_runtime;
   return {};
+}
+
+std::uint64_t Sender::rest_key() const {
+  return Rests::key_of(call_.comm, call_.destination, call_.type, bytes_);
+}
+
+// Rules tell streams apart by more than the key does.
+void Sender::begin_rest(const policy::Message& message, Reason reason) const {
+  if (!may_rest() || !engine->channel.job.settings.rules.empty() || !engine->rests.has_room_for(rest_key()))
+    return;
+  const unsigned sends = engine->channel.policy.hand_over_rest(message);
+  engine->rests.begin({rest_key(), sends, reason});
+  engine->truces.count_sends(sends);
 }
 
 bool Sender::under_truce() const {
@@ -145,6 +167,7 @@ Encoded Sender::encode_for_many(std::span<const int> peers) {
 std::optional<Reason> Sender::prepare() {
   transfer::Channel& channel = engine->channel;
   channel.reap();
+  if (communicator_->is_probed()) engine->truces.count_sends(1);
   if (under_truce()) return Reason::shared_buffer;
   const policy::Message message = describe();
   awaits_match_ = call_.mode == SendMode::synchronous;
@@ -162,7 +185,10 @@ std::optional<Reason> Sender::prepare() {
   const Encoded own =
       shared ? Encoded{} : decide(message, {hash_of(message.peer, bytes_), {&message.peer, 1}});
   const Encoded& encoded = shared ? *call_.part->shared : own;
-  if (encoded.decision.left_alone) return encoded.decision.left_alone;
+  if (encoded.decision.left_alone) {
+    begin_rest(message, *encoded.decision.left_alone);
+    return encoded.decision.left_alone;
+  }
   if (!encoded.decision.recall.past_is_held_by({&message.peer, 1})) return Reason::memory;
   first_chunk_ = shared ? encoded.chunks.front() : encoder_->next(*source_);
   if (source_ && source_->error() != MPI_SUCCESS)

@@ -43,6 +43,9 @@ class Sender {
 
  private:
   std::optional<policy::Reason> obstacle() const;
+  bool may_rest() const { return bytes_ > engine->head_bytes() && call_.part == nullptr; }
+  std::uint64_t rest_key() const;
+  void begin_rest(const policy::Message& message, policy::Reason reason) const;
   bool under_truce() const;
   policy::Message describe() const;
   Encoded decide(const policy::Message& message, const policy::Audience& audience);

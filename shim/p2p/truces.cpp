@@ -23,10 +23,16 @@ bool Truces::holds_with(int peer) {
   return asked_[peer];
 }
 
+// A look moves the MPI library on, and between the sends of one exchange that can make one queue behind
+// another.
+void Truces::count_sends(unsigned sends) {
+  constexpr unsigned sends_between_looks = 64;
+  if (!channel_.job.has_fast_links() || (sends_since_look_ += sends) < sends_between_looks) return;
+  sends_since_look_ = 0;
+  listen();
+}
+
 bool Truces::forbids_heads_to(int peer) {
-  if (!channel_.job.has_fast_links()) return false;
-  constexpr unsigned sends_between_looks = 32;
-  if (++sends_ % sends_between_looks == 0) listen();
   const auto request = asked_by_.find(peer);
   if (request == asked_by_.end()) return false;
   // With every receipt in, every earlier head has been taken.

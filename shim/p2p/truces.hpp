@@ -16,6 +16,7 @@ class Truces {
 
   // For a sender, which must post its head before giving up the lock.
   bool forbids_heads_to(int peer);
+  void count_sends(unsigned sends);
 
  private:
   enum class Word : unsigned char { request, promise };
@@ -25,7 +26,7 @@ class Truces {
   transfer::Channel& channel_;
   std::unordered_map<int, bool> asked_;     // by peer: whether it has promised
   std::unordered_map<int, bool> asked_by_;  // by peer: whether we have
-  unsigned sends_ = 0;
+  unsigned sends_since_look_ = 0;
 };
 
 }  // namespace compmpi::p2p
