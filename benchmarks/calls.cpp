@@ -40,6 +40,7 @@ class Bench {
     MPI_Type_contiguous(8, mpi_type_of(array_.element()), &eight);
     MPI_Type_create_resized(eight, 0, static_cast<MPI_Aint>(16 * width_of(array_.element())), &strided_);
     MPI_Type_commit(&strided_);
+    MPI_Type_free(&eight);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
     const int periodic = 1;
@@ -48,6 +49,10 @@ class Bench {
       std::printf("%-22s %10s %12s %12s %9s %14s\n", "call", "bytes", "plain us", "us", "speed-up",
                   "largest error");
   }
+
+  ~Bench() { MPI_Type_free(&strided_); }
+  Bench(const Bench&) = delete;
+  Bench& operator=(const Bench&) = delete;
 
   std::size_t file_bytes() const { return array_.bytes(); }
 

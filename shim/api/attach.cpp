@@ -26,7 +26,7 @@ int start_around(Initialise initialise) {
     job::start(environment);
     MPI_Errhandler initial = MPI_ERRHANDLER_NULL;  // launchers can set it
     PMPI_Comm_get_errhandler(MPI_COMM_WORLD, &initial);
-    api::errors_may_return = initial != MPI_ERRORS_ARE_FATAL;
+    mpi::errors_may_return = initial != MPI_ERRORS_ARE_FATAL;
     PMPI_Errhandler_free(&initial);
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "compmpi: error: could not start: %s\n", failure.what());

@@ -95,7 +95,7 @@ int Dist_graph_create_adjacent(MPI_Comm comm, int in_degree, const int* sources,
 int Comm_free(MPI_Comm* comm) { return destroy(native.Comm_free, comm); }
 int Comm_disconnect(MPI_Comm* comm) { return destroy(native.Comm_disconnect, comm); }
 int Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler handler) {
-  if (handler != MPI_ERRORS_ARE_FATAL) errors_may_return = true;
+  if (handler != MPI_ERRORS_ARE_FATAL) mpi::errors_may_return = true;
   return native.Comm_set_errhandler(comm, handler);
 }
 

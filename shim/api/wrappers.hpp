@@ -44,9 +44,6 @@ int with_lock(MPI_Comm comm, Work work) {
   }
 }
 
-// Set once the program has chosen an error handler. Until then a failed call does not return.
-inline std::atomic<bool> errors_may_return{false};
-
 // The last argument of each of these calls is its status, if it has just one.
 template <auto Call, bool OneStatus, class... Arguments>
 [[gnu::noinline]] int call_noting_failure(Arguments... arguments) {
@@ -62,7 +59,7 @@ template <auto Call, bool OneStatus, class... Arguments>
 // calls, one more return costs as much as all the rest.
 template <auto Call, bool OneStatus = true, class... Arguments>
 [[gnu::always_inline]] inline int forward_receiving(Arguments... arguments) {
-  if (errors_may_return.load(std::memory_order_relaxed)) [[unlikely]] {
+  if (mpi::errors_may_return.load(std::memory_order_relaxed)) [[unlikely]] {
     return call_noting_failure<Call, OneStatus>(arguments...);
   }
   return (native.*Call)(arguments...);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <string>
 
 #include "shim/mpi/version.hpp"
@@ -11,6 +12,9 @@ namespace compmpi::mpi {
 // MPICH reports a request's failure to MPI_COMM_WORLD or MPI_COMM_SELF rather than to its communicator, and
 // does so on every look at it. Open MPI tells the communicator, once.
 inline bool misdirects_request_errors() { return !is_open_mpi(); }
+
+// Set once the program has chosen an error handler. Until then a failed call does not return.
+inline std::atomic<bool> errors_may_return{false};
 
 inline int raise(MPI_Comm comm, int error) {
   PMPI_Comm_call_errhandler(comm, error);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -14,23 +15,30 @@ class Lock {
   bool enabled() const { return enabled_; }
 
   void lock() {
-    if (enabled_) mutex_.lock();
+    if (!enabled_ || mutex_.try_lock()) return;
+    ++waiting_;
+    mutex_.lock();
+    --waiting_;
   }
   void unlock() {
     if (enabled_) mutex_.unlock();
   }
 
-  // Gives other threads a turn.
+  // Gives other threads a turn: at once if they are waiting for the lock, and now and then for the core.
   void relax() {
-    if (!enabled_) return;
+    constexpr unsigned polls_between_yields = 16;
+    if (!enabled_ || (waiting_.load(std::memory_order_relaxed) == 0 && ++polls_ % polls_between_yields != 0))
+      return;
     mutex_.unlock();
     std::this_thread::yield();
-    mutex_.lock();
+    lock();
   }
 
  private:
   bool enabled_ = false;
   std::recursive_mutex mutex_;
+  std::atomic<unsigned> waiting_{0};
+  unsigned polls_ = 0;
 };
 
 inline Lock state_lock;

@@ -73,7 +73,8 @@ void WatchedReceive::look() {
   int error = MPI_SUCCESS;
   MPI_Status status;
   {
-    const mpi::QuietErrors quiet(error_target());
+    std::optional<mpi::QuietErrors> quiet;
+    if (mpi::errors_may_return || error_target() == engine->channel.job.side) quiet.emplace(error_target());
     error = native.Request_get_status(request, &done, &status);
     if ((done != 0 || error != MPI_SUCCESS) && persistent && !mpi::is_open_mpi()) stand_in(status, error);
   }
