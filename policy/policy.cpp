@@ -157,8 +157,10 @@ Decision Policy::weigh(const Message& message, Content& content, const Audience&
   constexpr std::size_t most_at_stake = 4 * MiB;
   if (!link.measured() && route.ns_per_byte == Link::assumed_ns_per_byte && message.bytes > most_at_stake)
     route.ns_per_byte = 1.5;
-  // A first look finds a fast link cold, and an exchange that it misleads takes twice as long.
-  if (!link.measured() && !is_slow(link.ns_per_byte()) && message.duplex) route.ns_per_byte /= 1.5;
+  // Much shorter messages mostly show latency. And a first look finds a link cold, which an exchange that it
+  // misleads pays for twice.
+  if (first_look_ && message.bytes / 8 > longest_timed_bytes_)
+    route.ns_per_byte = std::min(route.ns_per_byte, *first_look_ / (message.duplex ? 1.5 : 1));
   const Outlook outlook = look_back(message, route, content, audience);
   const Choice choice = chooser_.choose(message, route, content, outlook);
   Decision decision = compress(message, route, choice, outlook);
@@ -199,6 +201,7 @@ void Policy::observe_link(const Message& message, const Arrival& arrival) {
   const FloatScope scope;
   Link& link = link_for(message);
   link.observe(message.bytes, arrival);
+  longest_timed_bytes_ = std::max(longest_timed_bytes_, message.bytes);
   latest_ns_per_byte_[size_class(message)] = link.ns_per_byte();
   if (link.measured() && message.bytes >= bulk_bytes) measured_ns_per_byte_ = link.ns_per_byte();
 }

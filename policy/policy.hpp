@@ -33,7 +33,7 @@ class Policy {
   Policy(const Settings& settings, std::size_t eager_bytes, Snapshots& snapshots, Clock clock = steady_ns);
 
   // What to expect of links that have carried nothing yet, in place of 1 Gb/s.
-  void assume(double ns_per_byte) { latest_ns_per_byte_.fill(ns_per_byte); }
+  void assume(double ns_per_byte) { latest_ns_per_byte_.fill(first_look_.emplace(ns_per_byte)); }
 
   Decision decide(const Message& message, Content& content, const Audience& audience = {});
 
@@ -86,6 +86,8 @@ class Policy {
   // For small and for bulk messages: what a peer that is new to us is assumed to get.
   std::array<double, 2> latest_ns_per_byte_ = {Link::assumed_ns_per_byte, Link::assumed_ns_per_byte};
   std::optional<double> measured_ns_per_byte_;
+  std::optional<double> first_look_;
+  std::size_t longest_timed_bytes_ = 0;
   std::vector<Stream> streams_;  // by key; a newcomer evicts
   Link* last_link_ = nullptr;    // that a decision was for
   std::int64_t last_decision_ns_ = 0;

@@ -127,12 +127,16 @@ policy::Message Sender::describe() const {
                                 bytes_, communicator.lineage, part != nullptr ? -1 : call_.tag};
   const policy::Rule* rule = settings.rule_for(traffic);
   const codecs::Element element = element_under(rule, traffic);
+  // A program that does not wait for its send is about to receive or compute, and a fast link needs that core
+  // too.
+  const bool has_other_work =
+      pace_ == Pace::at_once && part == nullptr && engine->channel.job.has_fast_links();
   return {bytes_,
           element,
           peer,
           hash_of(communicator.id, peer, element, std::bit_width(bytes_), collective.has_value(),
                   settings.number_of(rule)),
-          any_active(),
+          any_active() || has_other_work,
           settings.terms_for(collective, element, bytes_, rule),
           part != nullptr && element == traffic.element ? part->range : std::nullopt,
           false,

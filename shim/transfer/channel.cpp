@@ -27,7 +27,8 @@ Channel::Channel(Job settled)
       policy(job.settings, eager_bytes(), snapshots) {
   pool.keep_at_most(idle_budget(job, 0));
   // What a quick link showed was mostly latency.
-  if (job.has_fast_links()) policy.assume(*job.link_ns_per_byte / (job.has_quick_links() ? 2 : 1));
+  if (job.link_ns_per_byte && !policy::is_slow(*job.link_ns_per_byte))
+    policy.assume(*job.link_ns_per_byte / (job.has_quick_links() ? 2 : 1));
 }
 
 // Pinning takes far longer than copying, so it only pays for buffers that the pool will keep.

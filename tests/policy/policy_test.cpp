@@ -115,6 +115,16 @@ Data repeating_text() {
 
 }  // namespace
 
+TEST_CASE("after a fast first look, short messages that look slow do not decide for long ones") {
+  Simulation simulation;
+  simulation.policy().assume(0.3);
+  const Data data = field();
+  REQUIRE(simulation.send(2000, Bytes(data).first(64 * KiB), Element::f32).by_codec[CodecId::strong] > 0);
+  simulation.peer = 2;
+  CHECK(simulation.send(1, data, Element::f32).compressed == 0);
+  CHECK(simulation.send(200, data, Element::f32).compressed > 100);
+}
+
 TEST_CASE("a slow link gets compression and a fast one does not, whoever is late") {
   Simulation simulation;
   simulation.receiver_late = GENERATE(false, true);
