@@ -72,6 +72,13 @@ void exchange(const Library& mpi, const Arguments& a) {
   for (int i = 0; i < 2 && Persistent; ++i) mpi.request_free(&requests[i]);
 }
 
+void exchange_send_first(const Library& mpi, const Arguments& a) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  mpi.isend(a.out, a.all, a.type, a.peer, 0, MPI_COMM_WORLD, &request);
+  mpi.recv(a.in, a.all, a.type, a.peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  mpi.waitall(1, &request, MPI_STATUSES_IGNORE);
+}
+
 }  // namespace
 
 std::map<std::string, Forms> all_cases() {
@@ -80,6 +87,7 @@ std::map<std::string, Forms> all_cases() {
       {"Probe", forms(send<true, false>)},
       {"Send_strided", forms(send<false, true>)},
       {"Isend", forms(exchange<false>)},
+      {"Isend_first", forms(exchange_send_first)},
       {"Start", forms(exchange<true>)},
       BLOCKING(Sendrecv, a.out, a.all, a.type, a.peer, 0, a.in, a.all, a.type, a.peer, 0, MPI_COMM_WORLD,
                MPI_STATUS_IGNORE),

@@ -65,6 +65,15 @@ Route Policy::route_to(const Message& message) {
           message.held_whole && message.bytes > settings_.memory / 4 ? page_fault_ns_per_byte : 0};
 }
 
+bool Policy::must_be_paced(const Message& message, const Decision& decision) {
+  // For a nonblocking exchange on a slow link, eager chunks are worth much of the budget.
+  if (message.duplex && message.held_whole && !message.terms.force &&
+      is_slow(link_for(message).ns_per_byte()))
+    return decision.wire_bytes > settings_.memory / 2;
+  return decision.wire_bytes > std::min(4 * MiB, std::max(settings_.memory / 8, MiB)) ||
+         message.bytes > 32 * MiB;
+}
+
 Policy::Stream& Policy::stream_for(const Message& message) {
   Stream& stream = streams_[message.stream % streams_.size()];
   if (stream.key != message.stream) stream = {message.stream};
@@ -152,7 +161,8 @@ unsigned Policy::hand_over_rest(const Message& message) {
 }
 
 Decision Policy::weigh(const Message& message, Content& content, const Audience& audience, Link& link) {
-  Route route = route_to(message);
+  const Route expected = route_to(message);
+  Route route = expected;
   // If the link turns out to be fast, a slow codec will have cost a long message much.
   constexpr std::size_t most_at_stake = 4 * MiB;
   if (!link.measured() && route.ns_per_byte == Link::assumed_ns_per_byte && message.bytes > most_at_stake)
@@ -163,16 +173,22 @@ Decision Policy::weigh(const Message& message, Content& content, const Audience&
     route.ns_per_byte = std::min(route.ns_per_byte, *first_look_ / (message.duplex ? 1.5 : 1));
   const Outlook outlook = look_back(message, route, content, audience);
   const Choice choice = chooser_.choose(message, route, content, outlook);
-  Decision decision = compress(message, route, choice, outlook);
+  Decision decision = compress(message, expected, choice, outlook);
   const bool pays = beats_plain(message, route, choice.performance);
+  const bool slow_exchange = message.duplex && is_slow(expected.ns_per_byte);
+  // Paced chunks that are all posted at once each wait for a reply, and the two directions end up in turns.
+  if (slow_exchange && message.held_whole && choice.performance.ratio < 2 && must_be_paced(message, decision))
+    return leave_alone(Reason::memory);
   // A probe would break a series' first steps, each of which makes the next one shorter.
   const bool gaining = outlook.ideal_share_left && outlook.is_young;
   const Link::Probe probe = pays && !gaining ? link.next_probe() : Link::Probe::none;
-  if (probe == Link::Probe::plain) return leave_alone(Reason::measuring);
+  // A long plain message would wait for its reply behind all of the other side's chunks.
+  const bool plain_is_dear = slow_exchange && message.bytes > most_at_stake;
+  if (probe == Link::Probe::plain && !plain_is_dear) return leave_alone(Reason::measuring);
   // Only a message that is not sent plain can be kept, so one may be sent that way for the sake of later
   // ones.
   if (is_worth_keeping(message, route, outlook, choice, pays)) decision.recall.keep = history_.record();
-  if (probe == Link::Probe::stored) return starting_stored(std::move(decision), route);
+  if (probe != Link::Probe::none) return starting_stored(std::move(decision), expected);
   if (pays || decision.recall.keep) return decision;
   if (choice.highest_ratio < least_ratio) return leave_alone(Reason::incompressible);
   // Only a compressed transfer can show that the link has slowed down. Its sample may be wrong, hence the

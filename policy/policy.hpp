@@ -48,6 +48,9 @@ class Policy {
 
   Route route_to(const Message& message);
 
+  // Whether a point-to-point message is too long to be left to pile up at its receiver.
+  bool must_be_paced(const Message& message, const Decision& decision);
+
   // Of the link that was measured last, if any has been.
   std::optional<double> measured_ns_per_byte() const { return measured_ns_per_byte_; }
 

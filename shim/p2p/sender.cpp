@@ -14,8 +14,8 @@ namespace {
 using policy::Reason;
 
 // Eager chunks pile up at a receiver that is busy elsewhere. Chunks above any eager limit cannot, but on a
-// slow link their round trips queue behind data going the other way. A `patient` sender's receiver is never
-// elsewhere for long.
+// slow link their round trips queue behind data going the other way. So there a sender that waits relies on
+// its window instead, in an exchange, or if it is `patient` and its receiver never elsewhere for long.
 transfer::Framing framing_for(const policy::Message& message, const policy::Decision& decision,
                               bool patient) {
   const FloatScope scope;
@@ -23,20 +23,24 @@ transfer::Framing framing_for(const policy::Message& message, const policy::Deci
   constexpr std::size_t paced_wire_bytes = 384 * KiB;
   constexpr std::size_t most_chunks = 8192;
   const bool is_slow = policy::is_slow(engine->channel.policy.route_to(message).ns_per_byte);
-  // In an exchange on a slow link, eager chunks are worth much of the budget.
-  const bool long_eager = is_slow && message.duplex && !message.terms.force;
-  const bool paced = long_eager
-                         ? decision.wire_bytes > settings.memory / 2
-                         : decision.wire_bytes > std::min(4 * MiB, std::max(settings.memory / 8, MiB)) ||
-                               message.bytes > 32 * MiB;
+  const bool paced = engine->channel.policy.must_be_paced(message, decision);
+  const bool stays_eager = is_slow && (patient || (message.duplex && !message.held_whole));
   std::size_t bytes = decision.chunk_bytes;
-  if (paced && !(patient && is_slow)) {
+  if (paced && !stays_eager) {
     const std::size_t ratio = std::clamp<std::size_t>(message.bytes / (decision.wire_bytes + 1), 1, 4);
     bytes = round_up(std::clamp(settings.memory / 32, 128 * KiB, ratio * paced_wire_bytes), 8 * KiB);
   }
   bytes = std::max(settings.chunk_bytes.value_or(bytes), round_up(message.bytes / most_chunks, 64));
   return {std::min({bytes, message.bytes, codecs::max_chunk_raw_bytes}), paced};
 }
+
+class BusySender {
+ public:
+  BusySender() { ++engine->channel.busy_senders; }
+  ~BusySender() { --engine->channel.busy_senders; }
+  BusySender(const BusySender&) = delete;
+  BusySender& operator=(const BusySender&) = delete;
+};
 
 }  // namespace
 
@@ -128,9 +132,10 @@ policy::Message Sender::describe() const {
   const policy::Rule* rule = settings.rule_for(traffic);
   const codecs::Element element = element_under(rule, traffic);
   // A program that does not wait for its send is about to receive or compute, and a fast link needs that core
-  // too.
+  // too. On a slow one, only the past tells of a receive that is posted after the send.
   const bool has_other_work =
-      pace_ == Pace::at_once && part == nullptr && engine->channel.job.has_fast_links();
+      pace_ == Pace::at_once && part == nullptr &&
+      (engine->channel.job.has_fast_links() || (bytes_ > MiB && engine->channel.meter.was_answered(bytes_)));
   return {bytes_,
           element,
           peer,
@@ -228,7 +233,7 @@ void Sender::post_next() {
 }
 
 void Sender::post_all() {
-  while (!outgoing_->all_posted()) {
+  for (const BusySender busy; !outgoing_->all_posted();) {
     outgoing_->poll();
     post_next();
     engine->operations.progress();
@@ -245,7 +250,7 @@ void Sender::release_source() {
 }
 
 void Sender::linger() {
-  while (!outgoing_->all_posted()) {
+  for (const BusySender busy; !outgoing_->all_posted();) {
     outgoing_->poll();
     if (outgoing_->window_open() || receiver_stalled()) {
       post_next();

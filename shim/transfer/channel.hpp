@@ -55,6 +55,7 @@ class Channel {
   policy::Policy policy;
   policy::Statistics statistics;
   std::size_t receiving_bytes = 0;  // in posted chunk buffers
+  unsigned busy_senders = 0;        // that have chunks left to post
   // Sent less received on the side communicator. It sums to 0 when that is empty.
   std::int64_t unreceived_messages = 0;
 

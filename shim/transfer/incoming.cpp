@@ -195,7 +195,8 @@ void Incoming::send_receipt() {
 
 Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& destination,
                    const Meter::Reading& posted)
-    : writer_(channel, destination, load<Descriptor>(head.data()).message_bytes),
+    : channel_(channel),
+      writer_(channel, destination, load<Descriptor>(head.data()).message_bytes),
       incoming_(channel, peer, load<Descriptor>(head.data()), prefix_in(head),
                 manner_of(channel.meter, posted, writer_.device())) {
   DeviceBuffer* device = writer_.device();
@@ -206,7 +207,9 @@ Delivery::Delivery(Channel& channel, int peer, Bytes head, const UserBuffer& des
 
 bool Delivery::advance() {
   if (advancing_) return false;
-  for (; !incoming_.done(); incoming_.pop()) {
+  // While chunks keep coming, this rank's own would stop, and the link would carry one direction at a time.
+  for (std::size_t turns = channel_.busy_senders > 0 ? 1 : SIZE_MAX; turns-- > 0 && !incoming_.done();
+       incoming_.pop()) {
     if (incoming_.front() == nullptr) incoming_.look();
     if (incoming_.front() == nullptr) break;
     // After an error the rest is only drained, so that the sender finishes.

@@ -96,6 +96,7 @@ class Delivery {
   void decode_front(std::size_t raw_bytes);
   void await_device();
 
+  const Channel& channel_;
   PackedWriter writer_;
   Incoming incoming_;
   std::optional<DeviceDecoder> decoder_;  // if the whole message can be decoded on the buffer's device

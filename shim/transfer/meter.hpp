@@ -92,6 +92,14 @@ class Meter {
 
   void add_arrival(std::size_t bytes) { totals_.arrived_bytes += static_cast<std::int64_t>(bytes); }
 
+  // Called for each long send: whether a fair part of as much has arrived lately.
+  bool was_answered(std::size_t bytes) {
+    const auto sent = static_cast<std::int64_t>(bytes);
+    const std::int64_t answers = std::min(totals_.arrived_bytes - matched_bytes_, sent) - sent / 8;
+    matched_bytes_ = totals_.arrived_bytes - std::max<std::int64_t>(answers, 0);
+    return answers >= 0;
+  }
+
   // An uncompressed message has arrived for a receive that was posted at `posted`.
   void add_plain_message(int peer, std::size_t bytes, const Reading& posted) {
     add_arrival(bytes);
@@ -128,6 +136,7 @@ class Meter {
   }
 
   Reading totals_;
+  std::int64_t matched_bytes_ = 0;  // of those that have arrived, with sends
   unsigned depth_ = 0;
   std::int64_t started_ns_ = 0;
   std::int64_t stopped_ns_ = 0;

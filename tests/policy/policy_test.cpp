@@ -33,6 +33,8 @@ class Simulation {
   bool receiver_late = false;  // it finds everything that was sent eagerly in a socket buffer
   bool overlapped = false;     // the same, but it looks as if it were on time
   bool remembers = false;
+  bool duplex = false;
+  bool nonblocking = false;
   int peer = 1;
   Candidate latest{};
   std::size_t bytes_sampled = 0;
@@ -48,8 +50,8 @@ class Simulation {
     Tally tally;
     for (int i = 0; i < messages; ++i) {
       InMemory content(data);
-      const Message message{data.size(), element,        peer, static_cast<std::uint64_t>(peer),
-                            false,       settings_.terms};
+      Message message{data.size(), element, peer, static_cast<std::uint64_t>(peer), duplex, settings_.terms};
+      message.held_whole = nonblocking;
       const Decision decision = policy_.decide(message, content, {1, {&peer, remembers ? 1U : 0U}});
       bytes_sampled += content.bytes_read;
       now_ns += static_cast<std::int64_t>(ns_per_byte * static_cast<double>(data.size()));
@@ -238,6 +240,18 @@ TEST_CASE("random data is compressed once it repeats, unless the link is as quic
   simulation.send(30, noise, Element::u8);
   const Simulation::Tally tally = simulation.send(100, noise, Element::u8);
   CHECK((simulation.ns_per_byte == gigabit ? tally.wire_bytes < 4 * MiB : tally.compressed <= 2));
+}
+
+TEST_CASE("a nonblocking exchange that outgrows the budget goes plain on a slow link") {
+  Simulation simulation(Environment{{"COMPMPI_MEMORY", "4M"}});
+  const std::vector<float> values = test::particles<float>(2 * MiB, 1, 0);
+  const Bytes data = test::bytes_of(values);
+  simulation.duplex = true;
+  CHECK(simulation.send(10, data, Element::f32).compressed == 10);
+  simulation.nonblocking = true;
+  CHECK(simulation.send(10, data, Element::f32).by_reason[Reason::memory] == 10);
+  simulation.duplex = false;
+  CHECK(simulation.send(10, data, Element::f32).compressed > 0);
 }
 
 TEST_CASE("settings override the choice") {
