@@ -81,8 +81,10 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   // A slow wire hides most of the handling. A busy core does that of both directions.
   const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
   const double launches = 2 * codec.launch_ns;  // the later ones overlap
+  // Fewer bytes cannot make a slow wire slower: a transfer that seemed to was disturbed.
+  const double wire_drag = is_slow(route.ns_per_byte) ? 1 : route.drag;
   return handling * transfer_overhead_ns + launches + crowding * first * both +
-         route.drag * std::max(wire, crowding * processor);
+         std::max(wire_drag * wire, route.drag * crowding * processor);
 }
 
 // The model is at its worst where the processor is the limit.

@@ -242,6 +242,16 @@ TEST_CASE("random data is compressed once it repeats, unless the link is as quic
   CHECK((simulation.ns_per_byte == gigabit ? tally.wire_bytes < 4 * MiB : tally.compressed <= 2));
 }
 
+TEST_CASE("one disturbed transfer does not end compression on a slow link") {
+  Simulation simulation;
+  const std::vector<float> values = test::particles<float>(MiB / 4, 1, 0);
+  constexpr double bytes = MiB;
+  // It took 12 ns a byte, in which the codecs seemed busy, and a plain message had taken 6.
+  simulation.policy().observe_link({MiB, Element::f32, 1},
+                                   {bytes, 12 * bytes, 4 * bytes, 4 * bytes, 3 * bytes, 6, 0, true});
+  CHECK(simulation.send(3, test::bytes_of(values), Element::f32).compressed == 3);
+}
+
 TEST_CASE("a nonblocking exchange that outgrows the budget goes plain on a slow link") {
   Simulation simulation(Environment{{"COMPMPI_MEMORY", "4M"}});
   const std::vector<float> values = test::particles<float>(2 * MiB, 1, 0);
