@@ -1,5 +1,6 @@
 #include "shim/p2p/probe.hpp"
 
+#include "shim/mpi/errors.hpp"
 #include "shim/mpi/sizes.hpp"
 #include "shim/p2p/receive.hpp"
 
@@ -38,9 +39,14 @@ int probe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message, M
   for (;; state_lock.relax()) {
     // With nothing to look after, the MPI library can do the waiting.
     if (flag == nullptr && !any_active()) {
-      error = call_unlocked(native.Probe, source, tag, comm, status);
+      MPI_Status seen{};  // MPICH overwrites its error field
+      error = call_unlocked(native.Probe, source, tag, comm, &seen);
       if (error != MPI_SUCCESS) break;
-      found = message == nullptr && mpi::received_bytes(*status) != engine->head_bytes() ? 1 : 0;
+      // Among threads, Open MPI 4.1 now and then returns before it has filled in the size.
+      found = message == nullptr && !state_lock.enabled() && mpi::received_bytes(seen) != engine->head_bytes()
+                  ? 1
+                  : 0;
+      if (found != 0) mpi::copy_status(seen, *status);
     }
     if (found == 0) error = probe_once(source, tag, comm, found, message, *status);
     if (error != MPI_SUCCESS || found != 0) break;

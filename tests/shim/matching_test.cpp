@@ -47,6 +47,22 @@ TEST_CASE("a probe for one tag lets no message overtake another") {
   });
 }
 
+TEST_CASE("a matched probe leaves the status's error field alone") {
+  const ExpectCompressed expect(1);
+  with_messages({{8, 1}, {large, 1}}, [] {
+    for (const int bytes : {8, int{large}}) {
+      Inbox inbox(bytes);
+      MPI_Status status{};
+      status.MPI_ERROR = MPI_ERR_DIMS;
+      MPI_Message message = MPI_MESSAGE_NULL;
+      MPI_Mprobe(0, 1, WORLD, &message, &status);
+      CHECK(status.MPI_ERROR == MPI_ERR_DIMS);
+      CHECK(count_of(status) == bytes);
+      MPI_Mrecv(inbox.data.data(), bytes, MPI_BYTE, &message, &inbox.status);
+    }
+  });
+}
+
 TEST_CASE("a synchronous send stays incomplete while its message is only probed") {
   const ExpectCompressed expect(1);
   if (rank_in() == 0) {
