@@ -75,9 +75,8 @@ inline double compressed_ns(std::size_t bytes, const Route& route, const Perform
   const double both = codec.encode_ns_per_byte + codec.decode_ns_per_byte;
   const double coding = route.duplex ? both : std::max(codec.encode_ns_per_byte, codec.decode_ns_per_byte);
   const double wire = all / codec.ratio * route.ns_per_byte;
-  const double processor =
-      (all - first) * coding +
-      all / codec.ratio * (std::min(route.ns_per_byte, host_ns_per_byte) + route.fresh_ns_per_byte);
+  const double moving = (route.duplex ? 2 : 1) * std::min(route.ns_per_byte, host_ns_per_byte);
+  const double processor = (all - first) * coding + all / codec.ratio * (moving + route.fresh_ns_per_byte);
   // A slow wire hides most of the handling. A busy core does that of both directions.
   const double handling = is_slow(route.ns_per_byte) ? 1 : route.duplex ? 4 : 2;
   const double launches = 2 * codec.launch_ns;  // the later ones overlap

@@ -33,7 +33,7 @@ struct Bounds {
   bool slow;  // the wire kept both ends idle for long
 };
 
-Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
+Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival, double expected_ns_per_byte) {
   constexpr double fastest_ns_per_byte = 0.005;
   const double bytes = std::max(arrival.bytes, 1.0);
   const double waited_ns = arrival.waited_ns - (message_bytes < bulk_bytes ? transfer_overhead_ns / 2 : 0);
@@ -41,7 +41,9 @@ Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival) {
   const double at_most = std::max(waited_ns / bytes, fastest_ns_per_byte);
   if (!long_enough) return {0, at_most, false};
   // A call also takes long if it yields the core, so only so much of that time is believed.
-  constexpr double most_transport_ns_per_byte = 3;
+  // A fast link's receiver may spend more, on sending as long a message uncompressed.
+  const double most_transport_ns_per_byte =
+      3 * (is_slow(expected_ns_per_byte) ? 1 : std::max(static_cast<double>(message_bytes) / bytes, 1.0));
   const double idle = at_most - (arrival.codec_ns + arrival.sender_codec_ns) / bytes -
                       std::min(arrival.transport_ns / bytes, most_transport_ns_per_byte);
   const double codecs = std::max(arrival.codec_ns, arrival.sender_codec_ns) / bytes;
@@ -57,7 +59,7 @@ double burst_factor(double ns_per_byte, double bytes) {
 }  // namespace
 
 void Link::observe_inbound(std::size_t message_bytes, const Arrival& arrival) {
-  if (bounds_of(message_bytes, arrival).slow) trust_ = std::min(trust_ + 2, most_trust);
+  if (bounds_of(message_bytes, arrival, ns_per_byte()).slow) trust_ = std::min(trust_ + 2, most_trust);
 }
 
 // Eager chunks travel while the program computes, and look quick. A plain message has to wait for both ends,
@@ -76,7 +78,7 @@ bool Link::observe_hold_up(double message_bytes, const Arrival& arrival) {
 }
 
 void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
-  const auto [at_least, at_most, slow] = bounds_of(message_bytes, arrival);
+  const auto [at_least, at_most, slow] = bounds_of(message_bytes, arrival, ns_per_byte());
   const bool long_enough = at_least > 0;
   const double plain = arrival.plain_ns_per_byte;
   // A slow codec hides how quick the link is, but not that it has become quicker.
@@ -90,6 +92,11 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
     return;
   }
   if (!arrival.on_time) return observe_late(static_cast<double>(message_bytes), arrival);
+  // What shrinks to next to nothing cannot be timed, so only a plain message can clear such a link.
+  if (!long_enough && seen_slow_ && message_bytes >= 8 * bulk_bytes) {
+    if (plain > 0 && !is_slow(plain)) return confirm(plain, drag_.value());
+    if (plain == 0 && remedy_ == Probe::plain) return doubt(Probe::plain);
+  }
 
   // Over a fast link our own messages may be the slow part, and only a plain one shows what the link can do.
   // But a long wait for that one may just mean that its sender was late.

@@ -252,6 +252,33 @@ TEST_CASE("one disturbed transfer does not end compression on a slow link") {
   CHECK(simulation.send(3, test::bytes_of(values), Element::f32).compressed == 3);
 }
 
+TEST_CASE("a receiver that is busy with a plain send does not make a fast link look slow") {
+  Link link(1);
+  constexpr double bytes = 28 * KiB;
+  link.observe(512 * KiB, {bytes, 23 * bytes, 2 * bytes, bytes, 20 * bytes, 0, 0, true});
+  CHECK(link.ns_per_byte() == 1);
+  link.observe(512 * KiB, {bytes, 23 * bytes, 2 * bytes, bytes, bytes, 0, 0, true});
+  CHECK(link.ns_per_byte() >= 23);
+}
+
+TEST_CASE("a link that was slow is cleared although its messages are too short to time") {
+  Link link(gigabit);
+  constexpr double bytes = 20 * KiB;
+  constexpr double stored = 96 * KiB;
+  link.observe(MiB, {stored, gigabit * stored, 0, 0, 0, 0, 0, true});
+  double plain = 0;
+  for (int i = 0; i < 100; ++i) {
+    const Link::Probe probe = link.next_probe();
+    if (probe == Link::Probe::plain) {
+      plain = 0.8;
+      continue;
+    }
+    const double timed = probe == Link::Probe::stored ? stored : bytes;
+    link.observe(MiB, {timed, timed, 0, 0, timed, std::exchange(plain, 0), 0, true});
+  }
+  CHECK(link.ns_per_byte() < 2);
+}
+
 TEST_CASE("a nonblocking exchange that outgrows the budget goes plain on a slow link") {
   Simulation simulation(Environment{{"COMPMPI_MEMORY", "4M"}});
   const std::vector<float> values = test::particles<float>(2 * MiB, 1, 0);
