@@ -40,12 +40,13 @@ Bounds bounds_of(std::size_t message_bytes, const Arrival& arrival, double expec
   const bool long_enough = bytes >= std::min<double>(bulk_bytes, 0.6 * static_cast<double>(message_bytes));
   const double at_most = std::max(waited_ns / bytes, fastest_ns_per_byte);
   if (!long_enough) return {0, at_most, false};
-  // A call also takes long if it yields the core, so only so much of that time is believed.
-  // A fast link's receiver may spend more, on sending as long a message uncompressed.
-  const double most_transport_ns_per_byte =
-      3 * (is_slow(expected_ns_per_byte) ? 1 : std::max(static_cast<double>(message_bytes) / bytes, 1.0));
-  const double idle = at_most - (arrival.codec_ns + arrival.sender_codec_ns) / bytes -
-                      std::min(arrival.transport_ns / bytes, most_transport_ns_per_byte);
+  // A call also takes long if it yields the core, so only so much of that time is believed. But each chunk
+  // has its calls, however much it has shrunk, and a fast link's receiver may be sending as long a message
+  // uncompressed.
+  const double in_codecs = (arrival.codec_ns + arrival.sender_codec_ns) / bytes;
+  const double own_send = is_slow(expected_ns_per_byte) ? 0 : 3 * static_cast<double>(message_bytes) / bytes;
+  const double idle =
+      at_most - in_codecs - std::min(arrival.transport_ns / bytes, std::max({3.0, in_codecs, own_send}));
   const double codecs = std::max(arrival.codec_ns, arrival.sender_codec_ns) / bytes;
   return {std::max(at_most - codecs, fastest_ns_per_byte), at_most, is_slow(idle)};
 }
@@ -84,6 +85,14 @@ void Link::observe(std::size_t message_bytes, const Arrival& arrival) {
   // A slow codec hides how quick the link is, but not that it has become quicker.
   if (long_enough) wait_.add(at_most);
   if (long_enough && wait_drop_.drops_to(wait_.value())) patience_ = 1;
+  // Spread over the few bytes that are left of a message, any pause at either end looks like a slow link.
+  constexpr unsigned to_condemn = 4;
+  slow_in_a_row_ = slow ? slow_in_a_row_ + 1 : 0;
+  if (slow && !is_slow(ns_per_byte())) {
+    surprised_ = true;
+    if (slow_in_a_row_ < to_condemn) return;
+    add_rate(at_most);  // for those before
+  }
   if (slow) return confirm_slow(beyond_burst(at_most, arrival.bytes));
   if (observe_hold_up(static_cast<double>(message_bytes), arrival)) return;
   // Bursts, buffers and a busy receiver make single transfers look quick, however slow the link.

@@ -101,6 +101,7 @@ class Link {
   Probe remedy_ = Probe::none;
   bool seen_slow_ = false;  // beyond doubt, and not shown to be quick since
   unsigned quick_in_a_row_ = 0;
+  unsigned slow_in_a_row_ = 0;
   bool probe_again_ = false;
   bool surprised_ = false;  // the latest finding deserves a second look soon
   bool was_held_up_ = false;

@@ -252,13 +252,16 @@ TEST_CASE("one disturbed transfer does not end compression on a slow link") {
   CHECK(simulation.send(3, test::bytes_of(values), Element::f32).compressed == 3);
 }
 
-TEST_CASE("a receiver that is busy with a plain send does not make a fast link look slow") {
+TEST_CASE("neither pauses nor a receiver's own plain sends make a fast link look slow") {
   Link link(1);
-  constexpr double bytes = 28 * KiB;
-  link.observe(512 * KiB, {bytes, 23 * bytes, 2 * bytes, bytes, 20 * bytes, 0, 0, true});
-  CHECK(link.ns_per_byte() == 1);
-  link.observe(512 * KiB, {bytes, 23 * bytes, 2 * bytes, bytes, bytes, 0, 0, true});
-  CHECK(link.ns_per_byte() >= 23);
+  const auto observe = [&](double waited_ns, double transport_ns) {
+    link.observe(512 * KiB, {28 * KiB, waited_ns, 0, 0, transport_ns, 0, 0, true});
+  };
+  for (const double waited_ns : {600e3, 5e6, 30e3, 5e6}) observe(waited_ns, 0);
+  for (int i = 0; i < 8; ++i) observe(600e3, 580e3);
+  CHECK(link.ns_per_byte() <= 1.1);
+  for (int i = 0; i < 4; ++i) observe(600e3, 0);
+  CHECK(link.ns_per_byte() > gigabit);
 }
 
 TEST_CASE("a link that was slow is cleared although its messages are too short to time") {
