@@ -32,7 +32,7 @@ int probe_once(int source, int tag, MPI_Comm comm, int& found, MPI_Message* mess
 }  // namespace
 
 int probe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message, MPI_Status* status) {
-  MPI_Status own_status;
+  MPI_Status own_status{};
   if (status == MPI_STATUS_IGNORE) status = &own_status;
   int found = 0;
   int error = MPI_SUCCESS;
@@ -43,9 +43,8 @@ int probe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message, M
       error = call_unlocked(native.Probe, source, tag, comm, &seen);
       if (error != MPI_SUCCESS) break;
       // Among threads, Open MPI 4.1 now and then returns before it has filled in the size.
-      found = message == nullptr && !state_lock.enabled() && mpi::received_bytes(seen) != engine->head_bytes()
-                  ? 1
-                  : 0;
+      const bool suffices = message == nullptr && !state_lock.enabled();
+      found = suffices && mpi::received_bytes(seen) != engine->head_bytes() ? 1 : 0;
       if (found != 0) mpi::copy_status(seen, *status);
     }
     if (found == 0) error = probe_once(source, tag, comm, found, message, *status);
